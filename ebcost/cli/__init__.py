@@ -1,0 +1,80 @@
+"""The command line. Each command is a module with a Typer function `command` that imports heavy things when run."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from ebcost import __version__
+from ebcost.cli.output import warn
+from ebcost.errors import EbcostError
+
+COMMANDS = (
+    "demo",
+    "init",
+    "check",
+    "run",
+    "ingest",
+    "plan",
+    "history",
+    "amend",
+    "verify",
+    "report",
+    "serve",
+    "size",
+    "design",
+    "backtest",
+    "sweep",
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"ebcost {__version__}")
+        raise typer.Exit
+
+
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """How many items of the next lot to inspect, and what to decide, at the lowest expected cost.
+
+    \b
+    Examples:
+      ebcost demo                      a sample site, run from start to finish
+      ebcost init --from history.xlsx  a site of your own
+      ebcost plan --help               every command has examples
+    """
+
+
+def _application() -> typer.Typer:
+    # Plain help: Rich's costs more to import than all the rest, and reads [defaults] as markup.
+    app = typer.Typer(
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        add_completion=False,
+        no_args_is_help=True,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+    )
+    app.callback()(_overview)
+    for name in COMMANDS:
+        if find_spec(f"ebcost.cli.{name}"):
+            app.command(name)(import_module(f"ebcost.cli.{name}").command)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command and exit: 0 for success, 1 for data that needs attention, 2 for bad settings or usage."""
+    try:
+        _application()(arguments, prog_name="ebcost")
+    except EbcostError as error:
+        warn(str(error))
+        sys.exit(error.exit_status)
+    except OSError as error:
+        warn(f"{error}. Check the disk's free space and the folder's permissions, then run the command again.")
+        sys.exit(1)

@@ -1,0 +1,95 @@
+"""What commands print: results on standard output, and everything else on standard error."""
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date
+from typing import Any
+
+import typer
+
+Row = Mapping[Any, Any]
+
+# Control characters in a user's text would be obeyed by the terminal.
+_CONTROLS = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}
+_CONTROLS_BUT_NEWLINE = _CONTROLS | {ord("\n"): "\n"}
+
+
+def say(message: str = "") -> None:
+    """A line of the result. Not for use with --json."""
+    typer.echo(message.translate(_CONTROLS_BUT_NEWLINE))
+
+
+def warn(message: str) -> None:
+    """A line on standard error, so that --json output stays clean."""
+    typer.echo(message.translate(_CONTROLS_BUT_NEWLINE), err=True)
+
+
+def show(rows: Iterable[Row], as_json: bool, columns: Sequence[str] | None = None) -> None:
+    """Every column as JSON, or the chosen ones as a table."""
+    if as_json:
+        print_json(rows)
+    else:
+        print_table(rows, columns)
+
+
+def print_json(rows: Iterable[Row]) -> None:
+    """Strict JSON at full precision: what is missing or unbounded is null."""
+    typer.echo(json.dumps([{key: _plain(value) for key, value in row.items()} for row in rows], allow_nan=False))
+
+
+def print_table(rows: Iterable[Row], columns: Sequence[str] | None = None) -> None:
+    """Aligned text that never cuts a value short. A column that is empty throughout is left out."""
+    from rich.cells import cell_len
+
+    listed = list(rows)
+    if not listed:
+        return
+    padded = []
+    for name in columns or listed[0]:
+        values = [_plain(row[name]) for row in listed]
+        cells = [name, *map(_cell, values)]
+        if any(cells[1:]):
+            lengths = [cell_len(cell) for cell in cells]
+            width, is_text = max(lengths), any(isinstance(value, str) for value in values)
+            gaps = (" " * (width - length) for length in lengths)
+            padded.append([cell + gap if is_text else gap + cell for cell, gap in zip(cells, gaps, strict=True)])
+    header, *lines = ("  ".join(cells).rstrip() for cells in zip(*padded, strict=True))
+    typer.secho(header, bold=True)
+    typer.echo("\n".join(lines))
+
+
+@contextmanager
+def progress(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """A bar that shows only on a terminal; call what it yields with each number of steps done."""
+    if not sys.stderr.isatty():
+        yield lambda steps: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task(escape(description.translate(_CONTROLS)), total=total)
+        yield lambda steps: bar.advance(task, steps)
+
+
+def _plain(value: Any) -> Any:
+    """The built-in form of a value that may come from NumPy or pandas."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, date):
+        return None if value != value else value.isoformat().removesuffix("T00:00:00")  # NaT differs from itself
+    return value
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
+    return str(value).translate(_CONTROLS)
