@@ -1,0 +1,37 @@
+"""The Prefect settings that ebcost wants, wherever the user has not chosen otherwise."""
+
+import os
+
+DEFAULTS = {
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
+    # Prefect's own default lets any web page call the API.
+    "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": "",
+    # Recorded one at a time, task runs fall behind, and the embedded server drops its backlog at exit.
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_READ_BATCH_SIZE": "100",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+    # Otherwise on only while Prefect's stock profile is the active one.
+    "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
+    # A first start compiles bytecode and builds the database, which can outlast Prefect's 20 seconds.
+    "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",
+}
+
+
+def apply_defaults() -> None:
+    """Put the defaults in the environment, where the servers and workers that we start inherit them."""
+    os.environ.setdefault("DO_NOT_TRACK", "1")  # read while Prefect is being imported
+
+    from prefect.settings import get_current_settings
+
+    # Prefect knows what was set in any of its sources: environment, .env, prefect.toml, pyproject.toml, profile.
+    chosen = get_current_settings().to_environment_variables(exclude_unset=True)
+    for name, value in DEFAULTS.items():
+        if name not in chosen:
+            os.environ.setdefault(name, value)
+
+    from prefect.context import refresh_global_settings_context
+
+    refresh_global_settings_context()

@@ -1,0 +1,47 @@
+"""Prefect's server, closed to other web origins.
+
+CORS only stops a foreign page from reading answers. It does not stop a plain POST, a websocket, or a page
+whose own host name has been pointed at loopback; on a server that runs flows, any of these could run code.
+"""
+
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from prefect.settings import get_current_settings
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def admits(headers: Headers) -> bool:
+    """Whether a request comes from a program, the server's own pages, or an origin that the user has allowed."""
+    api = get_current_settings().server.api
+    host, origin = headers.get("host", ""), headers.get("origin")
+    if api.auth_string is None and not is_loopback(urlsplit(f"//{host}").hostname or ""):
+        return False
+    allowed = api.cors_allowed_origins.split(",")
+    return origin is None or urlsplit(origin).netloc == host or origin in allowed or "*" in allowed
+
+
+def create_app() -> ASGIApp:
+    from prefect.server.api.server import create_app as prefect_app
+
+    app = prefect_app(final=True)
+
+    async def gated(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or admits(Headers(scope=scope)):
+            await app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await WebSocketClose()(scope, receive, send)
+        else:
+            await PlainTextResponse("Other web origins may not use this server.", 403)(scope, receive, send)
+
+    return gated

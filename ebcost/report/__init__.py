@@ -1,0 +1,1 @@
+"""Plain data in; charts, a page and a markdown summary out. Matplotlib is imported only when a chart is drawn."""
