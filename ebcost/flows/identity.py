@@ -1,0 +1,26 @@
+"""The name under which a site appears on a server that it may share with others."""
+
+import hashlib
+import re
+import uuid
+from pathlib import Path
+
+from filelock import FileLock
+
+PRIVATE_FOLDER = ".ebcost"
+
+
+def site_key(folder: Path) -> str:
+    """The folder's name and a short digest, in the letters that artifact keys allow: `goods-in-3fa85f64`.
+
+    The digest covers the path, so that a copy of a site is another site, and a random token, so that equal paths
+    on two machines are too.
+    """
+    folder = folder.resolve()
+    token = folder / PRIVATE_FOLDER / "id"
+    token.parent.mkdir(exist_ok=True)
+    with FileLock(token.with_suffix(".lock")):
+        if not token.exists():
+            token.write_text(uuid.uuid4().hex)
+        digest = hashlib.sha256(token.read_bytes() + bytes(folder)).hexdigest()[:8]
+    return "-".join([*re.findall("[a-z0-9]+", folder.name.lower()), digest])
