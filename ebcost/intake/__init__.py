@@ -1,0 +1,34 @@
+"""Files to lots: `sources` opens a table, `fields` reads its columns, `layouts` their meaning, `batch` the lots."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ebcost.intake.columns import DEFAULT_STREAM, Columns, stream_key
+from ebcost.intake.inbox import waiting_files
+from ebcost.intake.limits import RETURN_DAYS
+
+if TYPE_CHECKING:
+    from ebcost.intake.batch import Batch, read_batch
+    from ebcost.intake.lots import pool, sample_of, stage_order
+
+# Imported on first use, so that loading a site's settings does not load pandas.
+_HOMES = {"Batch": "batch", "read_batch": "batch", "pool": "lots", "sample_of": "lots", "stage_order": "lots"}
+
+__all__ = [
+    "DEFAULT_STREAM",
+    "RETURN_DAYS",
+    "Batch",
+    "Columns",
+    "pool",
+    "read_batch",
+    "sample_of",
+    "stage_order",
+    "stream_key",
+    "waiting_files",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ebcost.intake' has no attribute {name!r}")
+    return getattr(import_module(f"ebcost.intake.{_HOMES[name]}"), name)

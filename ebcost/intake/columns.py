@@ -1,0 +1,117 @@
+"""The `[columns]` settings: which of the user's headers hold what, and how their cells are spelled."""
+
+import io
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from ebcost.errors import SettingsError, nearest
+
+DEFAULT_STREAM = "default"
+ROW, FILE_ROW = "@row", "@file-row"
+
+KEY_ROLES = ("stream", "lot", "sample", "date")
+RESULT_ROLES = ("defective", "good", "result", "defects", "mean", "value", "readings")
+ROLES = (*KEY_ROLES, "lot_size", "inspected", *RESULT_ROLES, "sd", "outside", "censored")
+
+
+def _listed(value: object) -> object:
+    """One name stands for a list of one, and TOML numbers and booleans for their text."""
+    values = value if isinstance(value, list | tuple) else [value]
+    return [str(item) if isinstance(item, int) else item for item in values]
+
+
+Names = Annotated[tuple[Annotated[str, Field(min_length=1)], ...], BeforeValidator(_listed)]
+OneName = Annotated[Names, Field(max_length=1)]
+
+
+def stream_key(name: str) -> str:
+    """What two spellings of one stream's name share."""
+    return name.strip().casefold()
+
+
+class Columns(BaseModel):
+    """How to read a file. A role left at None is found under its own name; an empty list means "do not read it"."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    stream: Names | None = None
+    lot: Names | None = None
+    sample: Names | None = None
+    date: Names | None = None
+    lot_size: OneName | None = None
+    inspected: OneName | None = None
+    defective: OneName | None = None
+    good: OneName | None = None
+    result: OneName | None = None
+    defects: OneName | None = None
+    mean: OneName | None = None
+    sd: OneName | None = None
+    outside: OneName | None = None
+    value: OneName | None = None
+    readings: Names | None = None
+    censored: OneName | None = None
+
+    stream_name: Annotated[str, Field(pattern=r"\S")] | None = None
+    fill_down: bool = False
+    pass_words: Names = ()
+    fail_words: Names = ()
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal: Literal[".", ","] | None = None
+    separator: Annotated[str, Field(pattern=r"^[\t !#-~]$")] | None = None
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    header_row: Annotated[int, Field(ge=1, le=10_000)] | None = None
+
+    files: tuple[tuple[str, "Columns"], ...] = ()
+    """The settings for some files, by glob, each complete."""
+
+    @classmethod
+    def parse(cls, keys: Mapping[str, Any], place: str = "ebcost.toml") -> "Columns":
+        """Validate a `[columns]` table, whose sub-tables are globs of file names."""
+        shared = {key: value for key, value in keys.items() if not isinstance(value, Mapping)}
+        default = cls._validated(shared, f"{place} [columns]")
+        files = tuple(
+            (glob, cls._validated({**shared, **own}, f'{place} [columns."{glob}"]'))
+            for glob, own in keys.items()
+            if glob not in shared
+        )
+        return default.model_copy(update={"files": files})
+
+    @classmethod
+    def _validated(cls, keys: Mapping[str, Any], place: str) -> "Columns":
+        known = [key for key in cls.model_fields if key != "files"]
+        for key, value in keys.items():
+            if isinstance(value, Mapping):
+                raise SettingsError(f'{place}: {key} is a table. Quote a file pattern, as in [columns."plant-b*.csv"].')
+            if key not in known:
+                raise SettingsError(f"{place}: unknown key {key!r}. Did you mean {nearest(key, known)!r}?")
+        try:
+            return cls(**keys)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            cause = "Name one column" if fault["type"] == "too_long" else fault["msg"].removeprefix("Value error, ")
+            setting = "".join(f"{key} is {keys[str(key)]!r}. " for key in fault["loc"][:1])
+            raise SettingsError(f"{place}: {setting}{cause}.") from None
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        try:
+            io.TextIOWrapper(io.BytesIO(), encoding)
+        except LookupError:
+            raise ValueError('Name a text encoding, such as "utf-8", "cp1252" or "utf-16"') from None
+        return encoding
+
+    @model_validator(mode="after")
+    def _distinct_words(self) -> Self:
+        if both := {word.lower() for word in self.pass_words} & {word.lower() for word in self.fail_words}:
+            raise ValueError(f"{min(both)!r} is in both pass_words and fail_words. Remove it from one")
+        return self
+
+    def for_file(self, name: str) -> "Columns":
+        """The settings of the most specific glob that matches, ignoring case; else the shared ones."""
+        matches = [entry for entry in self.files if fnmatchcase(name.lower(), entry[0].lower())]
+        return max(matches, key=lambda entry: sum(mark not in "*?" for mark in entry[0]), default=("", self))[1]

@@ -1,0 +1,87 @@
+"""Opening a file or a DataFrame as a table, whatever its kind."""
+
+import csv
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from python_calamine import CalamineError
+
+from ebcost.errors import DataError
+from ebcost.intake import limits
+from ebcost.intake.cells import Cells, cells_of
+from ebcost.intake.columns import Columns
+from ebcost.intake.delimited import read_delimited
+from ebcost.intake.table import Choose, Table
+from ebcost.intake.workbook import read_workbook
+
+
+def read_table(source: Path | pd.DataFrame, columns: Columns, choose: Choose, file: str) -> Table:
+    """The chosen columns of a source that `file` names in messages. Raises DataError if it cannot be read."""
+    if isinstance(source, pd.DataFrame):
+        return _read_frame(source, choose)
+    suffix = Path(file).suffix.lower()
+    if suffix not in _READERS:
+        raise DataError(f"{file} is not a kind of file that ebcost reads. Save it as one of {', '.join(_READERS)}.")
+    try:
+        size = source.stat().st_size
+        limits.FILE_BYTES.check(size, file)
+        if not size:
+            raise DataError(f"{file} is empty. Export it again.")
+        return _READERS[suffix](source, columns, choose, file)
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise DataError(f"{source} cannot be opened: {error.strerror}. Check its path and permissions.") from None
+    except (OSError, UnicodeError, pa.ArrowException, CalamineError, zipfile.BadZipFile, csv.Error) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise DataError(
+            f"{file} cannot be read as {suffix} ({cause}). It may be cut short, locked or misnamed: export it again."
+        ) from None
+
+
+def _read_frame(frame: pd.DataFrame, choose: Choose) -> Table:
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    headers = [str(name).strip() for name in frame.columns]
+    return Table(headers, {position: _series(frame.iloc[:, position]) for position in choose(headers)}, len(frame))
+
+
+def _series(series: "pd.Series") -> Cells:
+    mixed = series.dtype == object and pd.api.types.infer_dtype(series) != "string"
+    if mixed or isinstance(series.dtype, pd.PeriodDtype):
+        return cells_of(series.astype(object).where(series.notna(), None).tolist())
+    return _arrow(pa.array(series, from_pandas=True))
+
+
+def _read_parquet(path: Path, _: Columns, choose: Choose, file: str) -> Table:
+    metadata = pq.read_metadata(path)
+    limits.ROWS.check(metadata.num_rows, file)
+    names = metadata.schema.to_arrow_schema().names
+    headers = [name.strip() for name in names]
+    chosen = {names[position]: position for position in choose(headers)}
+    limits.CELLS.check(metadata.num_rows * len(chosen), file)
+    leaves = [leaf for leaf in range(metadata.num_columns) if metadata.schema.column(leaf).path in chosen]
+    if len(leaves) != len(chosen):
+        raise DataError(f"{file} has lists, records or repeated names among {[*chosen]}. Export one value per cell.")
+    parts = (metadata.row_group(group).column(leaf) for group in range(metadata.num_row_groups) for leaf in leaves)
+    limits.UNPACKED_BYTES.check(sum(part.total_uncompressed_size for part in parts), file)
+    # Text stays dictionary-coded, which is quicker and keeps a long value from being copied to every row.
+    with pq.ParquetFile(path, metadata=metadata, read_dictionary=[*chosen]) as parquet:
+        table = parquet.read([*chosen])
+    return Table(headers, {position: _arrow(table[name]) for name, position in chosen.items()}, metadata.num_rows)
+
+
+def _arrow(values: pa.Array | pa.ChunkedArray) -> Cells:
+    if isinstance(values, pa.ChunkedArray):
+        values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
+    if pa.types.is_dictionary(values.type) and pa.types.is_primitive(values.type.value_type):
+        values = values.dictionary_decode()
+    return Cells(values)
+
+
+_READERS = {
+    **dict.fromkeys((".parquet", ".pq"), _read_parquet),
+    **dict.fromkeys((".csv", ".tsv", ".txt"), read_delimited),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_workbook),
+}

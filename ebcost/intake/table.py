@@ -1,0 +1,27 @@
+"""What every kind of source is read into."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from ebcost.core.arrays import Ints
+from ebcost.intake.cells import Cells
+
+Choose = Callable[[list[str]], list[int]]
+"""From a table's headers, the positions of the columns worth loading."""
+
+
+@dataclass(frozen=True)
+class Table:
+    headers: list[str]
+    cells: Mapping[int, Cells]
+    """The chosen columns, by position."""
+    height: int
+    first_row: int = 1
+    """The number that the user's editor shows for the first row of data."""
+    typed_by_hand: bool = False
+    """A text file or a sheet, whose first column may label rows that are not data."""
+    semicolons: bool = False
+    overlong: Ints | None = None
+    """Rows with cells beyond the last header."""
+    merged: Mapping[int, Ints] = field(default_factory=dict)
+    """By column, the rows whose cell is merged with the one above."""

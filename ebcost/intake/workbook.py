@@ -1,0 +1,88 @@
+"""Spreadsheets: xlsx, xlsm, xlsb, xls and ods."""
+
+import zipfile
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from ebcost.core.arrays import Ints
+from ebcost.errors import DataError
+from ebcost.intake import limits
+from ebcost.intake.cells import cells_of, spell
+from ebcost.intake.columns import Columns
+from ebcost.intake.headers import Likeness, find_header, plain
+from ebcost.intake.table import Choose, Table
+
+
+class _Header(NamedTuple):
+    likeness: Likeness
+    position: int
+    cells: list[str]
+
+
+def read_workbook(path: Path, columns: Columns, choose: Choose, file: str) -> Table:
+    _check_size(path, file)
+    with CalamineWorkbook.from_path(path) as book:
+        sheet, header = _sheet(book, columns, path.suffix.lower() != ".ods", file)
+        start = header.position + 1
+        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)[start:]
+    first = sheet.start[1] if sheet.start else 0
+    cells = {
+        position: cells_of([getattr(row[position], "value", row[position]) for row in rows])  # an error cell's text
+        for position in {first, *choose(header.cells)}
+    }
+    merged = {} if path.suffix.lower() == ".ods" else _merged(sheet, start, len(rows))
+    return Table(header.cells, cells, len(rows), start + 1, typed_by_hand=True, merged=merged)
+
+
+def _check_size(path: Path, file: str) -> None:
+    limits.WORKBOOK_BYTES.check(path.stat().st_size, file)
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            limits.WORKBOOK_BYTES.check(sum(part.file_size for part in archive.infolist()), file)
+
+
+def _sheet(book: CalamineWorkbook, columns: Columns, merges: bool, file: str) -> tuple[CalamineSheet, _Header]:
+    """The sheet that `columns` names, or the only visible one that holds results."""
+    names = [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet
+        and (plain(sheet.name) == plain(columns.sheet) if columns.sheet else sheet.visible == SheetVisibleEnum.Visible)
+    ]
+    if not names:
+        raise DataError(
+            f"{file} has no sheet {columns.sheet or 'of data'!r}. Set [columns] sheet to one of {book.sheet_names}."
+        )
+    best: tuple[CalamineSheet, _Header] | None = None
+    for name in names:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
+        header = _header(sheet, columns, file)
+        if best and best[1].likeness.roles and header.likeness.roles:
+            raise DataError(
+                f"{file} has results on both sheets {best[0].name!r} and {name!r}. "
+                f'Choose one under [columns], as in sheet = "{name}", or save each sheet as its own file.'
+            )
+        if not best or header.likeness > best[1].likeness:
+            best = sheet, header
+    assert best
+    return best
+
+
+def _header(sheet: CalamineSheet, columns: Columns, file: str) -> _Header:
+    last_row, last_column = sheet.end or (0, 0)
+    limits.SHEET_CELLS.check((last_row + 1) * (last_column + 1), file)
+    top = sheet.to_python(skip_empty_area=False, nrows=columns.header_row or limits.TITLE_ROWS)
+    rows = [[spell(cell) for cell in row] for row in top] or [[]]
+    likeness, position = find_header(rows, columns)
+    return _Header(likeness, position, rows[position])
+
+
+def _merged(sheet: CalamineSheet, start: int, height: int) -> dict[int, Ints]:
+    rows: dict[int, list[int]] = {}
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        if top >= start:
+            rows.setdefault(left, []).extend(range(top + 1 - start, min(bottom + 1 - start, height)))
+    return {position: np.array(below, np.int64) for position, below in rows.items()}
