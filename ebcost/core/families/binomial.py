@@ -1,0 +1,140 @@
+"""Pass or fail: θ is the defect rate, with the prior Beta(a, b)."""
+
+import math
+
+from ebcost.core import counted_rule, pass_fail_search
+from ebcost.core.compiled import scalar
+from ebcost.core.special import beta_tails, log_beta_density, log_binomial, log_rising
+
+PARAMETERS = {"alpha": 0.0, "beta": 0.0}
+COUNTS = True
+FOUND = "defective"
+HAS_WITHIN = False
+THETA = "defect rate"
+LOW, HIGH = 0.0, 1.0
+rules, search = counted_rule, pass_fail_search
+
+
+@scalar
+def moments(a: float, b: float, w: float) -> tuple[float, float, float]:
+    """The mean and variance of θ, and K, the expected variance of one item."""
+    r = a + b
+    variance = a / r * b / r / (r + 1)
+    return a / r, variance, variance * r
+
+
+@scalar
+def from_moments(mean: float, variance: float) -> tuple[float, float]:
+    r = mean * (1 - mean) / variance - 1
+    return mean * r, (1 - mean) * r
+
+
+@scalar
+def variance_at(mean: float, weight: float, w: float) -> float:
+    """The variance of the prior with this mean that is worth `weight` items."""
+    return mean * (1 - mean) / (weight + 1)
+
+
+@scalar
+def item_variance(theta: float, w: float) -> float:
+    return theta * (1 - theta)
+
+
+@scalar
+def posterior(a: float, b: float, w: float, n: float, total: float) -> tuple[float, float]:
+    return a + total, b + (n - total)
+
+
+@scalar
+def log_evidence(a: float, b: float, w: float, n: float, total: float) -> float:
+    """`log_marginal` up to a term without a and b, and several times cheaper."""
+    return log_rising(a, total) + log_rising(b, n - total) - log_rising(a + b, n)
+
+
+@scalar
+def log_marginal(a: float, b: float, w: float, n: float, total: float) -> float:
+    """The log predictive probability of the total: likelihood × prior / posterior, taken at the posterior mean."""
+    a1, b1 = posterior(a, b, w, n, total)
+    p, q = a1 / (a1 + b1), b1 / (a1 + b1)
+    return log_binomial(total, n - total, p, q) + log_beta_density(a, b, p, q) - log_beta_density(a1, b1, p, q)
+
+
+@scalar
+def log_density(a: float, b: float, theta: float) -> float:
+    return log_beta_density(a, b, theta, 1 - theta)
+
+
+@scalar
+def prior_tails(a: float, b: float, theta: float) -> tuple[float, float]:
+    """The chances that θ lies below and above `theta`."""
+    return beta_tails(a, b, theta, 1 - theta)
+
+
+@scalar
+def sample_tails(theta: float, w: float, n: float, t: float) -> tuple[float, float]:
+    """P(total ≤ t) and P(total > t) for a lot at `theta`; t ≥ 0."""
+    if t >= n:
+        return 1.0, 0.0
+    above, below = beta_tails(t + 1, n - t, theta, 1 - theta)
+    return below, above
+
+
+@scalar
+def total_tails(a: float, b: float, w: float, n: float, t: float) -> tuple[float, float, float]:
+    """P(total ≤ t), P(total > t) and E[(θ − mean) 1(total > t)] under the prior; t ≥ 0."""
+    if t >= n:
+        return 1.0, 0.0, 0.0
+    at = math.exp(log_marginal(a, b, w, n, t))
+    shift = at * (n - t) * (a + t) / (a + b) / (a + b + n)
+    below = at * _tail_ratio(a, b, n, t) if at > 1e-280 else 1.0 * (t * (a + b) > n * a)
+    if below < 0.99:
+        return below, 1 - below, shift
+    above = at * (n - t) * (a + t) / ((t + 1) * (b + n - t - 1)) * _tail_ratio(b, a, n, n - t - 1) if at else 0.0
+    return 1 - above, above, shift
+
+
+@scalar
+def _tail_ratio(a: float, b: float, n: float, t: float) -> float:
+    """P(total ≤ t) / P(total = t)."""
+    term = tail = 1.0
+    x = t
+    while x > 0:
+        term *= x * (b + n - x) / ((n - x + 1) * (a + x - 1))
+        tail += term
+        x -= 1
+        # Past the mode the terms only fall, or with a < 1 rise by less than a factor x / a.
+        if term * (x + 1) < 1e-17 * tail * min(a, 1.0):
+            break
+    return tail
+
+
+@scalar
+def most(n: float) -> float:
+    """The largest total that n items can give."""
+    return n
+
+
+@scalar
+def lot_variance(mean: float, tightness: float, unit: float) -> float:
+    """The variance of θ between lots; for small rates, tightness is alpha."""
+    spread = mean * (1 - mean)
+    return spread * spread / (tightness + spread)
+
+
+@scalar
+def moved(theta: float, by: float) -> float:
+    """θ after a step on a scale without ends: here its log odds."""
+    return theta / (theta + (1 - theta) * math.exp(-by))
+
+
+@scalar
+def second_moment(n: float, total: float, squares: float, group_size: float) -> float:
+    """An unbiased estimate of θ² from one lot (2.13), or NaN; from the groups' counts where they are known."""
+    if group_size > 1 and squares == squares and n % group_size == 0:
+        return (squares - total) / (n * (group_size - 1))
+    return total * (total - 1) / (n * (n - 1)) if n > 1 else math.nan
+
+
+def root_moments(a: float, b: float, w: float) -> tuple[float, float]:
+    """E|θ| and the expected sd of one item, for the product design's bound."""
+    return a / (a + b), math.exp(log_rising(a, 0.5) + log_rising(b, 0.5)) / (a + b)

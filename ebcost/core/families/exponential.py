@@ -1,0 +1,121 @@
+"""Lifetimes: θ is the mean life, with the prior InvGamma(shape a, scale b). n counts failures, total the time on test."""
+
+import math
+
+from ebcost.core import bounded_search, measured_rule, no_spread
+from ebcost.core.compiled import scalar
+from ebcost.core.families import poisson
+from ebcost.core.special import beta_tails, gamma_tails, log_binomial, log_poisson, log_rising
+
+PARAMETERS = {"shape": 2.0, "scale": 0.0}
+COUNTS = False
+HAS_WITHIN = False
+THETA = "mean life"
+LOW, HIGH = 0.0, math.inf
+rules, search, spread = measured_rule, bounded_search, no_spread
+lot_variance, moved = poisson.lot_variance, poisson.moved
+
+
+@scalar
+def moments(a: float, b: float, w: float) -> tuple[float, float, float]:
+    mean = b / (a - 1)
+    variance = mean * mean / (a - 2)
+    return mean, variance, variance * (a - 1)
+
+
+@scalar
+def from_moments(mean: float, variance: float) -> tuple[float, float]:
+    shape = 2 + mean * mean / variance
+    return shape, mean * (shape - 1)
+
+
+@scalar
+def variance_at(mean: float, weight: float, w: float) -> float:
+    """A prior with a variance is worth more than one item, so `weight` counts those beyond the first."""
+    return mean * mean / weight
+
+
+@scalar
+def item_variance(theta: float, w: float) -> float:
+    return theta * theta
+
+
+@scalar
+def posterior(a: float, b: float, w: float, n: float, total: float) -> tuple[float, float]:
+    return a + n, b + total
+
+
+@scalar
+def log_evidence(a: float, b: float, w: float, n: float, total: float) -> float:
+    return poisson.log_evidence(a, b, w, total, n)
+
+
+@scalar
+def log_marginal(a: float, b: float, w: float, n: float, total: float) -> float:
+    """The log density of the time until n failures; with none, the log chance of surviving that long."""
+    if n == 0 or total == 0:
+        return log_evidence(a, b, w, n, total) if n <= 1 else -math.inf
+    return log_binomial(n, a, total / (b + total), b / (b + total)) + math.log(n * a / (n + a) / total)
+
+
+@scalar
+def log_density(a: float, b: float, theta: float) -> float:
+    return log_poisson(a, b / theta) + math.log(a / theta)
+
+
+@scalar
+def prior_tails(a: float, b: float, theta: float) -> tuple[float, float]:
+    above, below = gamma_tails(a, b / theta)
+    return below, above
+
+
+@scalar
+def sample_tails(theta: float, w: float, n: float, t: float) -> tuple[float, float]:
+    return gamma_tails(n, t / theta)
+
+
+@scalar
+def total_tails(a: float, b: float, w: float, n: float, t: float) -> tuple[float, float, float]:
+    below, above = beta_tails(n, a, t / (b + t), b / (b + t))
+    return below, above, math.exp(log_marginal(a, b, w, n, t)) * t / (a - 1) * (b + t) / (a - 1 + n)
+
+
+@scalar
+def item_faults(theta: float, w: float, low: float, high: float) -> float:
+    """The chance that one item of a lot at `theta` lies outside the limits."""
+    return -math.expm1(-max(low, 0.0) / theta) + math.exp(-high / theta)
+
+
+@scalar
+def safest(low: float, high: float) -> float:
+    """The θ with the fewest items outside two limits."""
+    return (high - low) / math.log(high / low)
+
+
+@scalar
+def fault_rate(a: float, b: float, w: float, low: float, high: float) -> float:
+    """`item_faults` averaged over the prior."""
+    return -math.expm1(-a * math.log1p(max(low, 0.0) / b)) + math.exp(-a * math.log1p(high / b))
+
+
+@scalar
+def faults_up_to(a: float, b: float, w: float, n: float, t: float, low: float, high: float) -> float:
+    """E[item_faults 1(total ≤ t)] under the prior."""
+    return _outlives(a, b, n, t, 0.0) - _outlives(a, b, n, t, max(low, 0.0)) + _outlives(a, b, n, t, high)
+
+
+@scalar
+def _outlives(a: float, b: float, n: float, t: float, age: float) -> float:
+    """The chance that another item outlives `age` and the total is at most t."""
+    if math.isinf(age):
+        return 0.0
+    return math.exp(-a * math.log1p(age / b)) * beta_tails(n, a, t / (b + age + t), (b + age) / (b + age + t))[0]
+
+
+@scalar
+def second_moment(n: float, total: float, squares: float, group_size: float) -> float:
+    return total * total / (n * (n + 1))
+
+
+def root_moments(a: float, b: float, w: float) -> tuple[float, float]:
+    return b / (a - 1), b / (a - 1)

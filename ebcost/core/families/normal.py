@@ -1,0 +1,114 @@
+"""Measurements: θ is the lot's mean, with the prior N(mean a, variance b); one reading has variance w about it."""
+
+import math
+
+from ebcost.core import bounded_search, measured_rule
+from ebcost.core.compiled import scalar
+from ebcost.core.families import normal_spread
+from ebcost.core.special import LOG_2PI, both_below, normal_below
+
+PARAMETERS: dict[str, float] = {}
+COUNTS = False
+HAS_WITHIN = True
+THETA = "lot mean"
+LOW, HIGH = -math.inf, math.inf
+rules, search, spread = measured_rule, bounded_search, normal_spread
+item_faults = normal_spread.item_faults
+
+
+@scalar
+def moments(a: float, b: float, w: float) -> tuple[float, float, float]:
+    return a, b, w
+
+
+@scalar
+def from_moments(mean: float, variance: float) -> tuple[float, float]:
+    return mean, variance
+
+
+@scalar
+def variance_at(mean: float, weight: float, w: float) -> float:
+    return w / weight
+
+
+@scalar
+def item_variance(theta: float, w: float) -> float:
+    return w
+
+
+@scalar
+def posterior(a: float, b: float, w: float, n: float, total: float) -> tuple[float, float]:
+    return a + (total - n * a) * b / (w + n * b), b * w / (w + n * b)
+
+
+@scalar
+def log_marginal(a: float, b: float, w: float, n: float, total: float) -> float:
+    return log_density(n * a, n * (w + n * b), total)
+
+
+log_evidence = log_marginal
+
+
+@scalar
+def log_density(a: float, b: float, theta: float) -> float:
+    return -0.5 * (LOG_2PI + math.log(b) + (theta - a) ** 2 / b)
+
+
+@scalar
+def prior_tails(a: float, b: float, theta: float) -> tuple[float, float]:
+    z = (theta - a) / math.sqrt(b)
+    tail = normal_below(-abs(z))
+    return (tail, 1 - tail) if z < 0 else (1 - tail, tail)
+
+
+@scalar
+def sample_tails(theta: float, w: float, n: float, t: float) -> tuple[float, float]:
+    return prior_tails(theta, w / n, t / n)
+
+
+@scalar
+def total_tails(a: float, b: float, w: float, n: float, t: float) -> tuple[float, float, float]:
+    below, above = prior_tails(a, b + w / n, t / n)
+    return below, above, b * math.exp(log_density(a, b + w / n, t / n))
+
+
+@scalar
+def safest(low: float, high: float) -> float:
+    return (low + high) / 2
+
+
+@scalar
+def fault_rate(a: float, b: float, w: float, low: float, high: float) -> float:
+    return item_faults(a, b + w, low, high)
+
+
+@scalar
+def faults_up_to(a: float, b: float, w: float, n: float, t: float, low: float, high: float) -> float:
+    """Another item and the sample's mean are jointly normal, correlated through θ."""
+    item_sd, mean_sd = math.sqrt(b + w), math.sqrt(b + w / n)
+    correlation = b / (item_sd * mean_sd)
+    slack = math.sqrt(w * (b + (b + w) / n)) / (item_sd * mean_sd)
+    z = (t / n - a) / mean_sd
+    too_low = both_below((low - a) / item_sd, z, correlation, slack)
+    return too_low + both_below((a - high) / item_sd, z, -correlation, slack)
+
+
+@scalar
+def lot_variance(mean: float, tightness: float, unit: float) -> float:
+    """Readings have no natural zero, so the starting variance, `unit`, sets the scale."""
+    return unit / tightness
+
+
+@scalar
+def moved(theta: float, by: float) -> float:
+    return theta + by
+
+
+@scalar
+def second_moment(n: float, total: float, squares: float, group_size: float) -> float:
+    """For readings, the sample's variance (4.20)."""
+    return squares / (n - 1) if n > 1 else math.nan
+
+
+def root_moments(a: float, b: float, w: float) -> tuple[float, float]:
+    return a * math.erf(a / math.sqrt(2 * b)) + 2 * b * math.exp(log_density(a, b, 0.0)), math.sqrt(w)

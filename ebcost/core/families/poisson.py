@@ -1,0 +1,96 @@
+"""Faults per unit: θ is their rate, with the prior Gamma(shape a, rate b)."""
+
+import math
+
+from ebcost.core import bounded_search, counted_rule
+from ebcost.core.compiled import scalar
+from ebcost.core.special import beta_tails, gamma_tails, log_binomial, log_poisson, log_rising
+
+PARAMETERS = {"shape": 0.0, "rate": 0.0}
+COUNTS = True
+FOUND = "defects"
+HAS_WITHIN = False
+THETA = "faults per unit"
+LOW, HIGH = 0.0, math.inf
+rules, search = counted_rule, bounded_search
+
+
+@scalar
+def moments(a: float, b: float, w: float) -> tuple[float, float, float]:
+    return a / b, a / b / b, a / b
+
+
+@scalar
+def from_moments(mean: float, variance: float) -> tuple[float, float]:
+    return mean * mean / variance, mean / variance
+
+
+@scalar
+def variance_at(mean: float, weight: float, w: float) -> float:
+    return mean / weight
+
+
+@scalar
+def item_variance(theta: float, w: float) -> float:
+    return theta
+
+
+@scalar
+def posterior(a: float, b: float, w: float, n: float, total: float) -> tuple[float, float]:
+    return a + total, b + n
+
+
+@scalar
+def log_evidence(a: float, b: float, w: float, n: float, total: float) -> float:
+    return log_rising(a, total) - a * math.log1p(n / b) - total * math.log(b + n)
+
+
+@scalar
+def log_marginal(a: float, b: float, w: float, n: float, total: float) -> float:
+    return log_binomial(total, a, n / (b + n), b / (b + n)) + math.log(a / (a + total))
+
+
+@scalar
+def log_density(a: float, b: float, theta: float) -> float:
+    return log_poisson(a, b * theta) + math.log(a / theta)
+
+
+@scalar
+def prior_tails(a: float, b: float, theta: float) -> tuple[float, float]:
+    return gamma_tails(a, b * theta)
+
+
+@scalar
+def sample_tails(theta: float, w: float, n: float, t: float) -> tuple[float, float]:
+    above, below = gamma_tails(t + 1, n * theta)
+    return below, above
+
+
+@scalar
+def total_tails(a: float, b: float, w: float, n: float, t: float) -> tuple[float, float, float]:
+    above, below = beta_tails(t + 1, a, n / (b + n), b / (b + n))
+    return below, above, math.exp(log_marginal(a, b, w, n, t)) * (a + t) / b * n / (b + n)
+
+
+@scalar
+def most(n: float) -> float:
+    return math.inf if n else 0.0
+
+
+@scalar
+def lot_variance(mean: float, tightness: float, unit: float) -> float:
+    return mean * mean / tightness
+
+
+@scalar
+def moved(theta: float, by: float) -> float:
+    return theta * math.exp(by)
+
+
+@scalar
+def second_moment(n: float, total: float, squares: float, group_size: float) -> float:
+    return total * (total - 1) / (n * n)
+
+
+def root_moments(a: float, b: float, w: float) -> tuple[float, float]:
+    return a / b, math.exp(log_rising(a, 0.5)) / math.sqrt(b)

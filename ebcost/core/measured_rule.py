@@ -1,0 +1,155 @@
+"""The decision rule for measurements and lifetimes: an interval for the total, and so for the sample's mean."""
+
+import math
+
+from ebcost.core.compiled import scalar
+from ebcost.core.families import Family
+from ebcost.core.mixture import Prior, mean_above, posterior_average, total_for_mean
+from ebcost.core.settings import LINEAR, Record
+from ebcost.core.solve import crossing, lowest
+
+_FLAGRANT = 20.0
+"""A vigilant test of a mean life rejects a sample whose mean is this many times short of the threshold."""
+
+
+@scalar
+def bayes(family: Family, prior: Prior, s: Record, n: float) -> tuple[float, float]:
+    """The totals that the belief and the costs alone would accept."""
+    given = (family, prior, s, n)
+    if n == 0 and family.LOW < 0:
+        return (-math.inf, math.inf) if _harm(0.0, *given) < 0 else (math.inf, -math.inf)
+    low, high = _limits(s)
+    target = family.safest(low, high) if math.isfinite(high - low) else (low if math.isfinite(low) else high)
+    start = max(total_for_mean(family, prior, n, target), family.LOW)
+    step = math.sqrt(max(n, 1.0) * family.item_variance(target, prior[3]))
+    if _harm(start, *given) >= 0:
+        if math.isinf(low):
+            return _ordered(-math.inf, crossing(_harm, given, start, step, family.LOW))
+        if math.isinf(high):
+            return _ordered(crossing(_harm, given, start, step, math.inf), math.inf)
+        start, harm = _least_harm(family, prior, s, n, target, step)
+        if harm >= 0:
+            return math.inf, -math.inf
+    lower = crossing(_harm, given, start, step, family.LOW) if math.isfinite(low) else -math.inf
+    return lower, crossing(_harm, given, start, step, math.inf) if math.isfinite(high) else math.inf
+
+
+@scalar
+def _ordered(lower: float, upper: float) -> tuple[float, float]:
+    """Every empty interval is (inf, −inf)."""
+    return (lower, upper) if lower < upper else (math.inf, -math.inf)
+
+
+@scalar
+def _limits(s: Record) -> tuple[float, float]:
+    if s["loss"] == LINEAR:
+        return (s["threshold"], math.inf) if s["below"] else (-math.inf, s["threshold"])
+    return s["lower_limit"], s["upper_limit"]
+
+
+@scalar
+def _harm(total: float, family: Family, prior: Prior, s: Record, n: float) -> float:
+    """Negative where accepting is the cheaper action. It changes sign at most once for each limit."""
+    if s["loss"] == LINEAR:
+        return mean_above(total, family, prior, n, s["threshold"]) * (-1 if s["below"] else 1)
+    faults = posterior_average(family, prior, n, total, family.fault_rate, (s["lower_limit"], s["upper_limit"]))
+    return math.log(faults / s["threshold"] + 1e-30)
+
+
+@scalar
+def _least_harm(family: Family, prior: Prior, s: Record, n: float, safest: float, step: float) -> tuple[float, float]:
+    """The most acceptable total; its posterior mean lies between the limits, near the safest θ."""
+    ends = (math.inf, -math.inf)
+    for limit in (s["lower_limit"], s["upper_limit"]):
+        level = (3 * limit + safest) / 4
+        start = max(total_for_mean(family, prior, n, level), family.LOW)
+        towards = family.LOW if mean_above(start, family, prior, n, level) > 0 else math.inf
+        total = max(crossing(mean_above, (family, prior, n, level), start, step, towards), family.LOW)
+        ends = (min(ends[0], total), max(ends[1], total))
+    return lowest(_harm, (family, prior, s, n), ends[0], ends[1], 1e-7 * (ends[1] - ends[0]) + 1e-15 * abs(ends[1]))
+
+
+@scalar
+def restricted(
+    family: Family, s: Record, mean: float, w: float, n: float, censored: bool, lower: float, upper: float
+) -> tuple[float, float, float]:
+    """What `protect` and vigilance leave of those totals, and the bound on the sd."""
+    low, high = _limits(s)
+    if s["vigilant"] and n > 0:
+        if s["loss"] != LINEAR and s["threshold"] < 0.5:
+            lower, upper = max(lower, n * low), min(upper, n * high)
+        elif s["loss"] == LINEAR and s["below"] and family.LOW == 0:
+            lower = max(lower, n * low / _FLAGRANT)
+    if s["protect_risk"] < 1:
+        if math.isfinite(low):
+            # A test stopped by the clock might have been about to see one more failure.
+            lower = max(lower, _protected_total(family, s, w, n + censored, -1.0))
+        if math.isfinite(high):
+            upper = min(upper, _protected_total(family, s, w, n, 1.0))
+    sd_max = math.inf
+    if s["loss"] != LINEAR and lower < upper:
+        lower, upper, sd_max = family.spread.bound(s, mean, w, n, lower, upper)
+    lower, upper = _ordered(lower, upper)
+    return lower, upper, sd_max
+
+
+@scalar
+def _protected_total(family: Family, s: Record, w: float, n: float, side: float) -> float:
+    """The bound, upper for side 1 and lower for −1, that a lot at `protect_rate` gets past with `protect_risk`."""
+    theta = s["protect_rate"] if s["loss"] == LINEAR else theta_at_rate(family, s, w, s["protect_rate"], side)
+    if n == 0 or not math.isfinite(theta):
+        return -side * math.inf
+    given = (family, theta, w, n, side, s["protect_risk"])
+    towards = family.LOW if (_passes(n * theta, *given) > 0) == (side > 0) else math.inf
+    return crossing(_passes, given, n * theta, math.sqrt(n * family.item_variance(theta, w)), towards)
+
+
+@scalar
+def _passes(t: float, family: Family, theta: float, w: float, n: float, side: float, risk: float) -> float:
+    below, above = family.sample_tails(theta, w, n, t)
+    return float(below if side > 0 else above) - risk * (1 - 1e-11)
+
+
+@scalar
+def theta_at_rate(family: Family, s: Record, w: float, rate: float, side: float) -> float:
+    """The θ towards the upper (side 1) or lower limit whose lots have this fault rate; NaN if every θ has more."""
+    low, high = s["lower_limit"], s["upper_limit"]
+    start = family.safest(low, high) if math.isfinite(high - low) else (high if side > 0 else low)
+    step = math.sqrt(w) if family.LOW < 0 else 1.0
+    if _rate_excess(0.0, family, s, w, start, rate) > 0:
+        if math.isfinite(high - low):
+            return math.nan
+        side = -side
+    theta: float = family.moved(start, crossing(_rate_excess, (family, s, w, start, rate), 0.0, step, side * math.inf))
+    return theta
+
+
+@scalar
+def _rate_excess(by: float, family: Family, s: Record, w: float, start: float, rate: float) -> float:
+    return item_faults(family, s, family.moved(start, by), w) - rate
+
+
+@scalar
+def just_under(lower: float) -> float:
+    return lower
+
+
+@scalar
+def faults_up_to(family: Family, a: float, b: float, w: float, s: Record, n: float, t: float, tails) -> float:  # type: ignore[no-untyped-def]
+    """E[1(one more item is outside the limits) × 1(total ≤ t)], given `family.total_tails` at t."""
+    if tails[0] == 0:
+        return 0.0
+    if tails[1] == 0:
+        return float(family.fault_rate(a, b, w, s["lower_limit"], s["upper_limit"]))
+    return float(family.faults_up_to(a, b, w, n, t, s["lower_limit"], s["upper_limit"]))
+
+
+@scalar
+def spread_chances(family: Family, w: float, n: float, sd_max: float) -> tuple[float, float]:
+    chances: tuple[float, float] = family.spread.chances(w, n, sd_max)
+    return chances
+
+
+@scalar
+def item_faults(family: Family, s: Record, theta: float, w: float) -> float:
+    return float(family.item_faults(theta, w, s["lower_limit"], s["upper_limit"]))

@@ -1,0 +1,186 @@
+"""What a belief says about θ, before and after a sample. Scalar functions take one stream's `Prior`."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ebcost.core.arrays import Belief, Floats
+from ebcost.core.compiled import kernel, scalar
+from ebcost.core.families import Family
+from ebcost.core.special import ndtri
+
+Prior = tuple[Floats, Floats, Floats, float]
+"""One row of a Belief: (weight, a, b, within)."""
+
+_NEGLIGIBLE = 1e-10
+
+
+class Moments(NamedTuple):
+    mean: Floats
+    variance: Floats
+    item_variance: Floats
+    """K: the variance of one item given θ, averaged over θ."""
+
+
+def single(a: Floats, b: Floats, within: Floats) -> Belief:
+    """Known priors as beliefs of one component."""
+    return Belief(np.ones((a.size, 1)), a.reshape(-1, 1), b.reshape(-1, 1), within.ravel())
+
+
+@scalar
+def put_single(belief: Belief, i: int, a: float, b: float, within: float) -> None:
+    belief.weight[i, 0], belief.a[i, 0], belief.b[i, 0], belief.within[i] = 1.0, a, b, within
+
+
+@scalar
+def row(belief: Belief, i: int) -> Prior:
+    """Stream i's prior; a belief with one row serves every stream."""
+    i = min(i, len(belief.within) - 1)
+    return belief.weight[i], belief.a[i], belief.b[i], belief.within[i]
+
+
+@scalar
+def prior_moments(family: Family, prior: Prior) -> tuple[float, float, float]:
+    weight, a, b, w = prior
+    # Centred on one component, so that readings near 1e9 keep their digits.
+    centre = family.moments(a[0], b[0], w)[0]
+    shift = square = item_variance = 0.0
+    for k in range(len(weight)):
+        mean, variance, item = family.moments(a[k], b[k], w)
+        shift += weight[k] * (mean - centre)
+        square += weight[k] * (variance + (mean - centre) ** 2)
+        item_variance += weight[k] * item
+    return centre + shift, square - shift * shift, item_variance
+
+
+@kernel
+def moments(family: Family, belief: Belief) -> Moments:
+    found = np.empty((3, len(belief.within)))
+    for i in range(len(belief.within)):
+        if belief.weight.shape[1] == 1:
+            found[0, i], found[1, i], found[2, i] = family.moments(belief.a[i, 0], belief.b[i, 0], belief.within[i])
+        else:
+            found[0, i], found[1, i], found[2, i] = prior_moments(family, row(belief, i))
+    return Moments(found[0], found[1], found[2])
+
+
+@scalar
+def posterior_average(family: Family, prior: Prior, n: float, total: float, quantity, given) -> float:  # type: ignore[no-untyped-def]
+    """The average of `quantity(a, b, w, *given)` over the posterior's components."""
+    weight, a, b, w = prior
+    top, mass, value = -math.inf, 0.0, 0.0
+    for k in range(len(weight)):
+        if weight[k] == 0:
+            continue
+        evidence = family.log_evidence(a[k], b[k], w, n, total) if len(weight) > 1 and (n or total) else 0.0
+        if evidence > top:
+            rescale = math.exp(top - evidence)
+            top, mass, value = evidence, mass * rescale, value * rescale
+        share = weight[k] * math.exp(evidence - top)
+        if share > 1e-18 * mass:
+            a1, b1 = family.posterior(a[k], b[k], w, n, total)
+            mass += share
+            value += share * quantity(a1, b1, w, *given)
+    return value / mass
+
+
+@scalar
+def _mean_above(a: float, b: float, w: float, family: Family, level: float) -> float:
+    mean: float = family.moments(a, b, w)[0]
+    return mean - level
+
+
+@scalar
+def mean_above(total: float, family: Family, prior: Prior, n: float, level: float) -> float:
+    """The posterior mean less `level`. It rises with the total, since the likelihood ratio is monotone."""
+    return posterior_average(family, prior, n, total, _mean_above, (family, level))
+
+
+@scalar
+def total_for_mean(family: Family, prior: Prior, n: float, level: float) -> float:
+    """The total that brings the posterior mean to `level`: exact for one component, else a first guess."""
+    weight, a, b, w = prior
+    if len(weight) > 1:
+        return n * level
+    mean, variance, item_variance = family.moments(a[0], b[0], w)
+    total: float = n * level + item_variance / variance * (level - mean)
+    return total
+
+
+@kernel
+def update(family: Family, belief: Belief, n: Floats, total: Floats) -> tuple[Belief, Floats]:
+    """The posterior after each sample, and the log predictive probability or density of its total (NaN if empty)."""
+    weight, a, b = belief.weight.copy(), belief.a.copy(), belief.b.copy()
+    score = np.full(len(n), np.nan)
+    logs = np.empty(weight.shape[1])
+    for i in range(len(n)):
+        if n[i] == 0 and total[i] == 0:
+            continue
+        w, best = belief.within[i], 0
+        for k in range(len(logs)):
+            logs[k] = np.log(weight[i, k]) + family.log_evidence(a[i, k], b[i, k], w, n[i], total[i])
+            best = k if logs[k] > logs[best] else best
+        score[i] = np.log(weight[i, best]) + family.log_marginal(a[i, best], b[i, best], w, n[i], total[i])
+        mass = 0.0
+        for k in range(len(logs)):
+            weight[i, k] = math.exp(logs[k] - logs[best])
+            mass += weight[i, k]
+            a[i, k], b[i, k] = family.posterior(a[i, k], b[i, k], w, n[i], total[i])
+        for k in range(len(logs)):
+            weight[i, k] /= mass
+        score[i] += math.log(mass)
+    return Belief(weight, a, b, belief.within), score
+
+
+@kernel
+def quantile(family: Family, belief: Belief, chance: float) -> Floats:
+    """The value that θ stays below with this chance."""
+    found = np.empty(len(belief.within))
+    for i in range(len(found)):
+        found[i] = _quantile(family, row(belief, i), chance)
+    return found
+
+
+@scalar
+def _quantile(family: Family, prior: Prior, chance: float) -> float:
+    """Newton's method on the log of the nearer tail, in the family's endless scale, kept inside a bracket."""
+    weight, a, b, w = prior
+    mean, variance, _ = prior_moments(family, prior)
+    side = 0 if chance < 0.5 else 1
+    target = min(chance, 1 - chance)
+    scale = math.sqrt(variance) / _pace(family, mean)
+    x, low, high = ndtri(chance) * (scale if math.isinf(family.LOW) else min(scale, 1.0)), -math.inf, math.inf
+    theta: float = mean
+    for _ in range(200):
+        theta = family.moved(mean, x)
+        if not family.LOW + 1e-290 < theta < family.HIGH:
+            if abs(x - (high if x < 0 else low)) < 1:
+                break
+            low, high = (x, high) if x < 0 else (low, x)
+            x = (max(low, min(x, 0.0)) + min(high, max(x, 0.0))) / 2
+            continue
+        tail = density = 0.0
+        for k in range(len(weight)):
+            if weight[k] > _NEGLIGIBLE:
+                tail += weight[k] * family.prior_tails(a[k], b[k], theta)[side]
+                density += weight[k] * math.exp(family.log_density(a[k], b[k], theta))
+        miss = np.log(tail / target) * (1 - 2 * side)
+        low, high = (low, x) if miss > 0 else (x, high)
+        step = -miss * tail / (density * _pace(family, theta))
+        if abs(miss) < 1e-5:
+            return family.moved(mean, x + step)  # type: ignore[no-any-return]
+        reach = 2 * max(abs(x), scale)
+        x += min(max(step, -reach), reach) if step == step else -math.copysign(reach, miss)
+        if not low < x < high:
+            x = (low + high) / 2
+    return theta
+
+
+@scalar
+def _pace(family: Family, theta: float) -> float:
+    """dθ/dx in `family.moved`."""
+    if math.isinf(family.LOW):
+        return 1.0
+    pace: float = theta * (1 - theta / family.HIGH)
+    return pace

@@ -1,0 +1,110 @@
+"""What a plan costs: inspection, and the expected loss of its rule under a prior."""
+
+import math
+
+import numpy as np
+
+from ebcost.core.arrays import Belief, Floats, Rule
+from ebcost.core.compiled import kernel, scalar
+from ebcost.core.families import Family
+from ebcost.core.mixture import Prior, row
+from ebcost.core.rule import Bounds, record
+from ebcost.core.settings import LINEAR, LOT, Record, Records
+
+
+@scalar
+def cost_of(s: Record, prices: Floats, n: float) -> float:
+    """Of inspecting n items, set-up included."""
+    if n == 0:
+        return 0.0
+    tier, beyond = s["price_from"], s["price_to"]
+    while beyond - tier > 1:
+        middle = (tier + beyond) // 2
+        tier, beyond = (middle, beyond) if prices[middle, 0] <= n else (tier, middle)
+    cost: float = s["setup_cost"] + prices[tier, 1] + prices[tier, 2] * (n - prices[tier, 0])
+    return cost
+
+
+@scalar
+def at_stake(s: Record, n: float) -> float:
+    """What multiplies a unit loss: the uninspected items of a lot, or `loss_scale`."""
+    return float(max(s["lot_size"] - n, 0.0) if s["loss"] == LOT else s["loss_scale"])
+
+
+@scalar
+def _total_tails(family: Family, a: float, b: float, w: float, n: float, t: float) -> tuple[float, float, float]:
+    """`family.total_tails` for any n and t."""
+    if t < family.LOW or t == -math.inf or (t == family.LOW and n > 0 and not family.COUNTS):
+        return 0.0, 1.0, 0.0
+    if t == math.inf or n == 0:
+        return 1.0, 0.0, 0.0
+    tails: tuple[float, float, float] = family.total_tails(a, b, w, n, t)
+    return tails
+
+
+@scalar
+def overshoot(family: Family, a: float, b: float, w: float, level: float) -> float:
+    """The smaller of E(θ − level)⁺ and E(level − θ)⁺: the part beyond `level`, seen from the mean."""
+    mean, variance, item_variance = family.moments(a, b, w)
+    below, above = family.prior_tails(a, b, level)
+    # For conjugate priors, E[(θ − mean) 1(θ > level)] is a multiple of the density.
+    shift = family.item_variance(level, w) * math.exp(family.log_density(a, b, level)) * variance / item_variance
+    return float(max(shift - abs(mean - level) * (above if mean <= level else below), 0.0))
+
+
+@scalar
+def unit_loss(family: Family, prior: Prior, s: Record, n: float, rule: Bounds) -> float:
+    """The rule's expected loss under the prior, for each unit `at_stake`."""
+    weight, a, b, w = prior
+    loss = 0.0
+    for k in range(len(weight)):
+        if weight[k] == 0:
+            continue
+        if s["loss"] == LINEAR:
+            loss += weight[k] * _linear_loss(family, a[k], b[k], w, s, n, rule)
+        else:
+            rejected, faults = lot_outcome(family, a[k], b[k], w, s, n, rule)
+            loss += weight[k] * (s["reject_cost"] * rejected + s["escape_cost"] * faults)
+    return loss
+
+
+@scalar
+def _linear_loss(family: Family, a: float, b: float, w: float, s: Record, n: float, rule: Bounds) -> float:
+    """E(θ − θ₀)⁺ − E[(θ − θ₀) 1(total > cut)] (3.9, 5.2), mirrored where the mean is above θ₀ so as not to cancel."""
+    level = s["threshold"]
+    cut = family.rules.just_under(rule[0]) if s["below"] else rule[1]
+    below, above, shift = _total_tails(family, a, b, w, n, cut)
+    gap = family.moments(a, b, w)[0] - level
+    return float(max(overshoot(family, a, b, w, level) - shift + abs(gap) * (above if gap <= 0 else below), 0.0))
+
+
+@scalar
+def lot_outcome(family: Family, a: float, b: float, w: float, s: Record, n: float, rule: Bounds) -> tuple[float, float]:
+    """The chance that the lot is rejected, and the expected faults let through in one uninspected item."""
+    lower, upper, sd_max = rule
+    if lower > upper:
+        return 1.0, 0.0
+    lower = family.rules.just_under(lower)
+    under, within = _total_tails(family, a, b, w, n, lower), _total_tails(family, a, b, w, n, upper)
+    faults = family.rules.faults_up_to(family, a, b, w, s, n, upper, within)
+    faults -= family.rules.faults_up_to(family, a, b, w, s, n, lower, under)
+    narrow, wide = family.rules.spread_chances(family, w, n, sd_max)
+    return wide + narrow * (under[0] + within[1]), narrow * max(faults, 0.0)
+
+
+@kernel
+def costs(records: Records, prices: Floats, n: Floats) -> Floats:
+    found = np.empty(len(n))
+    for i in range(len(n)):
+        found[i] = cost_of(record(records, i), prices, n[i])
+    return found
+
+
+@kernel
+def losses(family: Family, truth: Belief, records: Records, n: Floats, rule: Rule) -> Floats:
+    """The expected linear or lot loss of each stream's rule when θ comes from `truth`."""
+    found = np.empty(len(n))
+    for i in range(len(n)):
+        s, bounds = record(records, i), (rule.lower[i], rule.upper[i], rule.sd_max[i])
+        found[i] = at_stake(s, n[i]) * unit_loss(family, row(truth, i), s, n[i], bounds)
+    return found

@@ -1,0 +1,46 @@
+"""The one rule: the printed plan, the action taken and `protect` all come from `rule_at`."""
+
+import math
+
+import numpy as np
+
+from ebcost.core.arrays import Belief, Bools, Floats, Rule
+from ebcost.core.compiled import kernel, scalar
+from ebcost.core.families import Family
+from ebcost.core.mixture import Prior, prior_moments, row
+from ebcost.core.settings import Record, Records
+
+Bounds = tuple[float, float, float]
+"""One row of a Rule: (lower, upper, sd_max)."""
+
+
+@scalar
+def record(records: Records, i: int) -> Record:
+    """Stream i's settings; a single record serves every stream."""
+    return records[min(i, len(records) - 1)]
+
+
+@scalar
+def rule_at(family: Family, prior: Prior, s: Record, n: float, censored: bool) -> tuple[Bounds, Bounds]:
+    """The rule for a sample of n, and what it would be if the belief and the costs alone decided."""
+    lower, upper = family.rules.bayes(family, prior, s, n)
+    mean = 0.0 if family.COUNTS else prior_moments(family, prior)[0]
+    return family.rules.restricted(family, s, mean, prior[3], n, censored, lower, upper), (lower, upper, math.inf)
+
+
+@kernel
+def rules(family: Family, belief: Belief, records: Records, n: Floats, censored: Bools) -> tuple[Rule, Rule]:
+    """`rule_at` for each stream."""
+    found = np.empty((6, len(n)))
+    for i in range(len(n)):
+        rule, free = rule_at(family, row(belief, i), record(records, i), n[i], censored[i])
+        for field, value in enumerate(rule + free):
+            found[field, i] = value
+    return Rule(found[0], found[1], found[2]), Rule(found[3], found[4], found[5])
+
+
+def can_accept(family: Family, s: Record, mean: float, w: float, n: float) -> bool:
+    """Whether the settings let any sample of n pass, however good the prior."""
+    everything = (0.0, family.most(n)) if family.COUNTS else (-math.inf, math.inf)
+    lower, upper, _ = family.rules.restricted(family, s, mean, w, n, False, *everything)
+    return bool(lower <= upper)

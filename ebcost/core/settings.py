@@ -1,0 +1,109 @@
+"""Specs as the kernels see them: one record a stream, or one that all share, and a table of prices."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ebcost.core.arrays import Bools, Floats, Ints
+from ebcost.errors import SettingsError
+
+LOSSES = ("squared", "linear", "lot")
+SQUARED, LINEAR, LOT = range(3)
+LARGEST_N = 100_000_000
+LARGEST_TABULATED_N = 4_194_304
+
+RECORD = np.dtype(
+    [
+        ("loss", "i8"),
+        ("below", "i8"),  # 1 where low values of θ are the bad ones
+        ("vigilant", "i8"),  # 1 where every plan with n > 0 must be able to reject
+        ("price_from", "i8"),  # this stream's rows of the price table
+        ("price_to", "i8"),
+        ("least_cost", "f8"),  # the least that one more item can cost
+        ("setup_cost", "f8"),
+        ("loss_scale", "f8"),
+        ("threshold", "f8"),  # linear: θ₀. lot: the break-even fault rate
+        ("escape_cost", "f8"),
+        ("reject_cost", "f8"),
+        ("lower_limit", "f8"),  # infinite where absent, as are the other limits and ceilings
+        ("upper_limit", "f8"),
+        ("lot_size", "f8"),
+        ("group_size", "f8"),
+        ("min_n", "f8"),
+        ("max_n", "f8"),
+        ("max_accept", "f8"),
+        ("protect_rate", "f8"),
+        ("protect_risk", "f8"),  # 1 where there is no `protect`
+        ("change_rate", "f8"),
+        ("max_within", "f8"),
+        ("start_a", "f8"),
+        ("start_b", "f8"),
+        ("start_within", "f8"),
+    ]
+)
+Records = NDArray[np.void]
+Record = Any
+"""One element of `Records`; read its fields as `s["name"]`."""
+
+
+class CostTable:
+    """A cost function as rows of prices, evaluated as far as the searches have needed."""
+
+    def __init__(self, function: Callable[[int], float]) -> None:
+        self._function = function
+        self._prices: Floats = np.empty((0, 3))
+
+    def up_to(self, largest: int) -> Floats:
+        prices = self._prices
+        if largest >= len(prices):
+            more = [float(self._function(n)) if n else 0.0 for n in range(len(prices), largest + 1)]
+            costs = np.concatenate([prices[:, 1], more])
+            wrong = np.flatnonzero(~(np.diff(costs) >= 0) | np.isinf(costs[1:]))
+            if wrong.size:
+                n = wrong[0] + 1
+                raise SettingsError(
+                    f"cost gives {costs[n]:g} at n = {n} after {costs[n - 1]:g} at n = {n - 1}. "
+                    "It must return the finite total cost of n items, which never falls as n grows."
+                )
+            prices = self._prices = np.column_stack([np.arange(largest + 1), costs, np.zeros(largest + 1)])
+        return prices
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings of streams that share a family, a loss and an estimator."""
+
+    family: str
+    loss: str
+    estimator: str
+    records: Records
+    prices: Floats
+    """Rows of (n, the cost of n items, the cost of each further one)."""
+    cost_table: CostTable | None = None
+
+    def take(self, index: Ints | Bools | slice) -> "Settings":
+        return self if len(self.records) == 1 else replace(self, records=self.records[index])
+
+    def changed(self, **fields: Floats | float) -> "Settings":
+        """A copy with other values in some fields, one for all streams or one each."""
+        rows = max(len(self.records), *(np.size(values) for values in fields.values()))
+        records = np.broadcast_to(self.records, rows).copy()
+        for name, values in fields.items():
+            records[name] = values
+        return replace(self, records=records)
+
+    def for_lots(self, lot_size: Floats | float | None) -> "Settings":
+        """With each lot's own size, where it is not NaN."""
+        if lot_size is None or np.isnan(lot_size).all():
+            return self
+        return self.changed(lot_size=np.where(np.isnan(lot_size), self.records["lot_size"], lot_size))
+
+    def priced_to(self, largest: int) -> "Settings":
+        """With a cost function, if there is one, tabulated up to this n."""
+        if self.cost_table is None:
+            return self
+        prices = self.cost_table.up_to(largest)
+        return replace(self.changed(price_to=len(prices)), prices=prices)

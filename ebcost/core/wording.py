@@ -1,0 +1,54 @@
+"""A plan in the words of the dock. Light enough for commands that only read the ledger."""
+
+import math
+from collections.abc import Callable, Mapping
+from numbers import Real
+from typing import Any
+
+_COUNTED = {"binomial": "defective", "poisson": "fault"}
+
+
+def instruction(family: str, plan: Mapping[str, Any]) -> str:
+    """Such as "inspect 42, accept on at most 1 defective", from a row of the plans table."""
+    n = int(plan["n"])
+    accept_max, accept_min, lower, upper, sd_max = (
+        _finite(plan.get(column))
+        for column in ("accept_max", "accept_min", "accept_lower", "accept_upper", "accept_sd_max")
+    )
+    inspect = f"inspect {n:,}" if n else "skip inspection"
+    if accept_max == -1:
+        return f"{inspect}, reject whatever is found" if n else f"{inspect} and reject"
+    if "cannot_reject" in (plan.get("flags") or ""):
+        return f"{inspect}, accept whatever is found" if n else f"{inspect} and accept"
+    if family in _COUNTED:
+        word, count = ("least", accept_min) if accept_min else ("most", accept_max)
+        if count is None:
+            return inspect
+        noun = _COUNTED[family] + ("" if count == 1 else "s")
+        return f"{inspect}, accept on at {word} {count:,.0f} {noun}" if count else f"{inspect}, accept on 0 {noun}"
+    noise = (_finite(plan.get("within_sd")) or abs(lower or upper or 1)) / math.sqrt(max(n, 1))
+    conditions = [_mean_bounds(lower, upper, noise)] if (lower, upper) != (None, None) else []
+    if sd_max is not None:
+        conditions.append(f"the sd is at most {_rounded(sd_max, sd_max, math.floor)}")
+    if accept_max is not None:
+        readings = f"at most {accept_max:.0f}" if accept_max else "no"
+        conditions.append(f"{readings} reading{'s are' if accept_max > 1 else ' is'} outside the limits")
+    return f"{inspect}, accept if {' and '.join(conditions)}" if conditions else inspect
+
+
+def _finite(value: object) -> float | None:
+    return float(value) if isinstance(value, Real) and math.isfinite(value) else None
+
+
+def _mean_bounds(lower: float | None, upper: float | None, noise: float) -> str:
+    least = None if lower is None else _rounded(lower, noise, math.ceil)
+    most = None if upper is None else _rounded(upper, noise, math.floor)
+    if least and most:
+        return f"the mean is from {least} to {most}"
+    return f"the mean is at least {least}" if least else f"the mean is at most {most}"
+
+
+def _rounded(bound: float, scale: float, inwards: Callable[[float], int]) -> str:
+    """To about a thousandth of `scale`, and inwards, so that the sheet never accepts what the rule rejects."""
+    decimals = max(0, 3 - math.floor(math.log10(scale)))
+    return f"{inwards(bound * 10**decimals) / 10**decimals:.{decimals}f}"
