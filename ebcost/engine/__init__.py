@@ -1,0 +1,10 @@
+"""Plans and decisions, for one prior, for many like streams, or for a whole site's mix of them."""
+
+from ebcost.engine.decision import Decision
+from ebcost.engine.explanation import Explanation, explain
+from ebcost.engine.fleet import Fleet
+from ebcost.engine.plan import Plan, best_plan, size
+from ebcost.engine.procedure import Procedure
+from ebcost.engine.streams import STATE_VERSION
+
+__all__ = ["STATE_VERSION", "Decision", "Explanation", "Fleet", "Plan", "Procedure", "best_plan", "explain", "size"]
