@@ -1,0 +1,47 @@
+"""`ebcost history`: the decisions on record."""
+
+from typing import Annotated
+
+import typer
+
+from ebcost.cli.options import HERE, JsonOption, SiteArgument, StreamOption
+from ebcost.cli.output import print_json, print_table, say
+from ebcost.errors import SettingsError, nearest
+
+_COLUMNS = ("stream", "stage", "lot", "date", "planned_n", "inspected", "total", "estimate", "lower", "upper", "action")
+
+
+def command(
+    site: SiteArgument = HERE,
+    stream: StreamOption = None,
+    superseded: Annotated[bool, typer.Option("--all", help="Include superseded decisions and void lots.")] = False,
+    last: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only each stream's latest N.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """What was found and decided: the latest decision for each lot.
+
+    \b
+    Examples:
+      ebcost history --last 1
+      ebcost history --stream acme-bolts --all
+      ebcost history sites/dock-3 --json > decisions.json
+    """
+    from ebcost.ledger.results import current_plans, decision_history, stream_ids
+    from ebcost.names import stream_key
+    from ebcost.site.config import Config
+
+    keys = None if stream is None else [stream_key(stream)]
+    with Config.read(site).ledger.read() as connection:
+        if stream is not None and not stream_ids(connection, [stream_key(stream)]):
+            names = {stream_key(plan.stream): plan.stream for plan in current_plans(connection)}
+            remedy = f"The nearest is {names[nearest(stream, names)]!r}." if names else "Ingest some results first."
+            raise SettingsError(f"--stream: this site has no stream {stream!r}. {remedy}")
+        rows = [row._asdict() for row in decision_history(connection, keys, superseded=superseded, last=last)]
+    if as_json:
+        print_json(rows)
+    elif rows:
+        for row in rows:
+            row["date"] = row["date"] and row["date"].removesuffix("T00:00:00").replace("T", " ")
+        print_table(rows, [*_COLUMNS[stream is not None :], *(["revision"] if superseded else []), "flags"])
+    else:
+        say("No decisions yet.")

@@ -1,0 +1,59 @@
+"""What the outbox, the report and the artifacts show: the ledger at one revision."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from sqlalchemy import Connection, Row, select
+
+from ebcost.ledger import schema
+from ebcost.ledger.frames import as_frame, read_frame
+from ebcost.ledger.holds import OPEN_HOLDS
+from ebcost.ledger.results import DECISIONS, PLANS, current_plans, decisions_between
+from ebcost.ledger.revisions import latest_revision, marked_revision, revisions_after
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    revision: int
+    at: str
+    """When that revision was committed, in UTC; empty for a ledger with none."""
+    plans: pd.DataFrame
+    held: pd.DataFrame
+    """Every hold that is still open."""
+    since: int
+    """The revision before the latest run that decided anything."""
+    decisions: pd.DataFrame
+    """The decisions issued since then, the latest for each lot."""
+    rejected_files: list[tuple[str, str]]
+    """The files rejected since then, each with its reason."""
+
+
+def take_snapshot(connection: Connection) -> Snapshot:
+    revision = latest_revision(connection)
+    since = _before_latest_run(connection)
+    recent = revisions_after(connection, since)
+    return Snapshot(
+        revision=revision,
+        at=recent[-1].at if recent else "",
+        plans=plans_frame(connection),
+        held=read_frame(connection, OPEN_HOLDS),
+        since=since,
+        decisions=decisions_frame(decisions_between(connection, since, revision)),
+        rejected_files=[(str(entry.file), str(entry.reason)) for entry in recent if entry.kind == "rejected"],
+    )
+
+
+def plans_frame(connection: Connection, keys: Iterable[str] | None = None) -> pd.DataFrame:
+    return as_frame(current_plans(connection, keys), list(PLANS.selected_columns))
+
+
+def decisions_frame(rows: list[Row[Any]]) -> pd.DataFrame:
+    return as_frame(rows, list(DECISIONS.selected_columns))
+
+
+def _before_latest_run(connection: Connection) -> int:
+    finished = marked_revision(connection, "outbox")
+    newer = select(schema.decisions.c.revision).where(schema.decisions.c.revision > finished).limit(1)
+    return finished if connection.scalar(newer) else marked_revision(connection, "recent")

@@ -1,0 +1,229 @@
+"""The daily stage. A batch is committed, then its file is moved, then the outbox is written.
+
+Each step can be repeated, so whatever a crash cuts short, the next run completes.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+from filelock import FileLock
+from sqlalchemy import Connection
+
+from ebcost.engine import Fleet
+from ebcost.errors import DataError
+from ebcost.intake import Batch, read_batch, stream_key, waiting_files
+from ebcost.ledger.lots import versions_of_streams
+from ebcost.ledger.results import decision_history, decisions_between, stream_ids
+from ebcost.ledger.revisions import (
+    Kind,
+    Revision,
+    add_revision,
+    latest_revision,
+    marked_revision,
+    read_mark,
+    revisions_after,
+    set_mark,
+)
+from ebcost.ledger.snapshot import Snapshot, decisions_frame, plans_frame, take_snapshot
+from ebcost.ledger.streams import read_streams
+from ebcost.site import files, outbox, stage
+from ebcost.site.advance import LEARNER, fleet_now, staged_lots
+from ebcost.site.instalments import spellings
+from ebcost.site.reporting import report_page
+from ebcost.site.review import Review, review
+from ebcost.site.roster import check_families
+from ebcost.site.settings import load_settings
+from ebcost.site.summary import Summary
+
+
+class Site:
+    """Opening a site validates its settings and writes nothing.
+
+    Examples
+    --------
+    >>> with site.lock():
+    ...     for path in site.pending():
+    ...         site.ingest(path)
+    ...     summary = site.finish()
+    """
+
+    def __init__(self, folder: Path | str) -> None:
+        self.settings = load_settings(Path(folder))
+        self.folder = self.settings.folder
+        self.ledger = self.settings.ledger
+        self.inbox = self.folder / "inbox"
+        self.outbox = self.folder / "outbox"
+        self._lock = FileLock(self.folder / ".ebcost" / "site.lock", thread_local=False)
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Wait until no other run is working on this site. The lock dies with its process."""
+        with self.ledger.read() as connection:  # what refuses the run does so before there is a lock file
+            if not self._is_current(connection):
+                check_families(read_streams(connection), self.settings.spec_of)
+        with self._lock:
+            yield
+
+    def pending(self) -> list[Path]:
+        """The batches in the inbox, in order of name."""
+        return waiting_files(self.inbox) if self.inbox.is_dir() else []
+
+    def read(self, path: Path) -> Batch:
+        settings = self.settings
+        name = files.printable_name(path)
+        return read_batch(path, settings.columns, settings.spec_of, only_stream=settings.default_stream, name=name)
+
+    def preview(self, batch: Batch, name: str) -> Review:
+        """What `ingest` would record, skip and hold."""
+        with self.ledger.read() as connection:
+            return review(connection, batch, name, self.settings.spec_of)
+
+    def ingest(self, path: Path) -> Summary:
+        """Record one batch in one transaction and put its file away. Bad data is reported, not raised."""
+        self.apply_settings()
+        signature = files.signature(path)
+        digest = files.sha256_of(path)
+        entry = self._left_by_crash(path, digest)
+        if entry is None:
+            try:
+                batch: Batch | DataError = self.read(path)
+            except DataError as error:
+                batch = error
+            if files.signature(path) != signature:
+                return Summary(waiting_files=[files.printable_name(path)])
+            entry = self._record(batch, files.printable_name(path), digest)
+        if files.signature(path) == signature:  # a file that has grown since is read again by the next run
+            self._put_away(path, entry)
+        return Summary.from_json(entry.summary)
+
+    def apply_settings(self) -> None:
+        """Bring plans and states into line with ebcost.toml and with this version of the learner."""
+        with self.ledger.write() as connection:
+            if not self._is_current(connection):
+                revision = latest_revision(connection) + 1
+                summary = stage.apply_settings(connection, revision, self.settings)
+                if summary.replanned:
+                    self.close_revision(connection, revision, "settings", summary)
+                set_mark(connection, "settings", self.settings.digest)
+                set_mark(connection, "learner", LEARNER)
+
+    def finish(self) -> Summary:
+        """End a run: write the outbox, and sum up everything since the last run that got this far."""
+        self.apply_settings()
+        with self.ledger.write() as connection:
+            revision = latest_revision(connection) + 1
+            if summary := stage.call_roll(connection, revision, self.settings):
+                self.close_revision(connection, revision, "streams", summary)
+        self.inbox.mkdir(exist_ok=True)
+        unreported = self._write_outbox()
+        left = sorted(files.printable_name(path) for path in self.inbox.iterdir() if path.name[0] not in ".~")
+        with self.ledger.read() as connection:
+            nothing = Summary(latest_revision(connection), waiting_files=left)
+        return sum((Summary.from_json(entry.summary) for entry in unreported), nothing)
+
+    def close_revision(
+        self, connection: Connection, revision: int, kind: Kind, summary: Summary, **source: str | None
+    ) -> Revision:
+        """The last step of every transaction that changes the record."""
+        summary.revision = revision
+        entry = Revision(revision, kind, summary.to_json(), **source)
+        add_revision(connection, entry)
+        return entry
+
+    def snapshot(self) -> Snapshot:
+        with self.ledger.read() as connection:
+            return take_snapshot(connection)
+
+    def plans(self) -> tuple[int, pd.DataFrame]:
+        """The latest revision, and the plans at it."""
+        with self.ledger.read() as connection:
+            return latest_revision(connection), plans_frame(connection)
+
+    def history(
+        self, streams: Iterable[str] | None = None, superseded: bool = False, last: int | None = None
+    ) -> pd.DataFrame:
+        """Decisions in stage order: the one that stands for each lot, or all; `last` keeps each stream's latest."""
+        with self.ledger.read() as connection:
+            return decisions_frame(decision_history(connection, _keys(streams), superseded=superseded, last=last))
+
+    def lots(self, streams: Iterable[str] | None = None) -> pd.DataFrame:
+        """One row per lot, instalments pooled and amendments applied, in stage order."""
+        keys = _keys(streams)
+        with self.ledger.read() as connection:
+            versions = versions_of_streams(connection, None if keys is None else stream_ids(connection, keys))
+            names = read_streams(connection, keys)["name"]
+        lots = staged_lots(versions, self.settings.spec_of).drop(columns=["voided", "id"])
+        return lots.assign(stream=lots["stream"].map(names).astype("str"))
+
+    def fleet(self, streams: Iterable[str]) -> Fleet:
+        """These streams as they stand, under the settings as they are now. One that was never seen is new."""
+        keys = [stream_key(name) for name in streams]
+        with self.ledger.read() as connection:
+            known = read_streams(connection, keys)
+            check_families(known, self.settings.spec_of)
+            rows = known.reindex(keys).assign(id=known["id"].reindex(keys, fill_value=0).to_numpy())
+            return fleet_now(connection, rows, self.settings.spec_of)
+
+    def _is_current(self, connection: Connection) -> bool:
+        return (read_mark(connection, "settings"), read_mark(connection, "learner")) == (self.settings.digest, LEARNER)
+
+    def _left_by_crash(self, path: Path, digest: str) -> Revision | None:
+        """The revision of a run that committed this file and died before moving it."""
+        with self.ledger.read() as connection:
+            unreported = revisions_after(connection, marked_revision(connection, "outbox"))
+        for entry in unreported:
+            same_file = (entry.file, entry.sha256) == (files.printable_name(path), digest)
+            if same_file and not (self.folder / str(entry.kept_as)).exists():
+                return entry
+        return None
+
+    def _record(self, batch: Batch | DataError, name: str, digest: str) -> Revision:
+        spec_of = self.settings.spec_of
+        with self.ledger.write() as connection:
+            revision = latest_revision(connection) + 1
+            if isinstance(batch, DataError):
+                summary = Summary(files=[name], rejected_files=[(name, str(batch))])
+                source = self.source("rejected", name, digest, revision)
+                return self.close_revision(connection, revision, "rejected", summary, reason=str(batch), **source)
+            found = review(connection, batch, name, spec_of)
+            summary = (
+                Summary(files=[name], skipped=batch.skipped)
+                + stage.record_holds(connection, revision, found)
+                + stage.record_lots(connection, revision, found.records, found.known, spellings(found.records), spec_of)
+            )
+            source = self.source("archive", name, digest, revision)
+            return self.close_revision(connection, revision, "batch", summary, **source)
+
+    def source(self, folder: str, name: str, digest: str, revision: int) -> dict[str, str]:
+        """What a revision records of its file, with a place for it in that folder."""
+        place = files.free_place(self.folder / folder, name, revision)
+        return {"file": name, "sha256": digest, "kept_as": f"{folder}/{place.name}"}
+
+    def _put_away(self, path: Path, entry: Revision) -> None:
+        place = self.folder / str(entry.kept_as)
+        if entry.kind == "rejected":
+            files.write_atomically(place.with_name(f"{place.name}.reason.txt"), f"{entry.reason}\n".encode())
+        files.move(path, place)
+
+    def _write_outbox(self) -> list[Revision]:
+        """Returns the revisions that it had not shown before."""
+        with self.ledger.read() as connection:
+            unreported = revisions_after(connection, marked_revision(connection, "outbox"))
+            if not unreported and outbox.is_complete(self.outbox):
+                return []
+            snapshot = take_snapshot(connection)
+            for entry in unreported:
+                issued = decisions_between(connection, entry.revision - 1, entry.revision, superseded=True)
+                if issued:
+                    outbox.write_decisions(self.outbox, entry, decisions_frame(issued))
+        outbox.write_current(self.outbox, snapshot, report_page(self, snapshot))
+        with self.ledger.write() as connection:
+            set_mark(connection, "outbox", snapshot.revision)
+            set_mark(connection, "recent", snapshot.since)
+        return unreported
+
+
+def _keys(streams: Iterable[str] | None) -> list[str] | None:
+    return None if streams is None else [stream_key(name) for name in streams]

@@ -1,0 +1,58 @@
+"""Writing and moving a site's files so that no reader sees half of one, and none is ever overwritten."""
+
+import os
+import shutil
+from hashlib import file_digest
+from itertools import count
+from pathlib import Path
+
+_LONGEST_STEM = 180  # bytes; leaves room for what is added to a name, within the usual limit of 255
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # One name for each target, so that the next run takes over whatever a killed one left.
+    draft = path.with_name(f".{path.name}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
+
+
+def signature(path: Path) -> tuple[int, int, int]:
+    """Changes when the file is written to or replaced."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def printable_name(path: Path) -> str:
+    return path.name.encode(errors="replace").decode()
+
+
+def short_stem(name: str) -> str:
+    return Path(name).stem.encode()[:_LONGEST_STEM].decode(errors="ignore")
+
+
+def free_place(folder: Path, name: str, revision: int) -> Path:
+    """The file's own name in that folder or, if it is taken, one that includes the revision."""
+    stem, suffix = short_stem(name), Path(name).suffix[:20]
+    place = folder / f"{stem}{suffix}"
+    for attempt in count():
+        if not os.path.lexists(place):
+            break
+        place = folder / f"{stem}.r{revision}{f'-{attempt}' if attempt else ''}{suffix}"
+    return place
+
+
+def move(path: Path, place: Path) -> None:
+    place.parent.mkdir(parents=True, exist_ok=True)
+    shutil.move(path, place)
