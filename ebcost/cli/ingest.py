@@ -39,14 +39,14 @@ def command(site: SiteArgument = HERE, as_json: JsonOption = False) -> None:
     conclude(summary, site, as_json)
 
 
-def conclude(summary: "Summary", site: Path, as_json: bool) -> None:
+def conclude(summary: "Summary", site: Path, as_json: bool, notes: Sequence[str] = ()) -> None:
     """Print what a run did, and fail if it needs attention."""
     if as_json:
         print_json([vars(summary)])
         _print_faults(summary)
     else:
         print_summary(summary)
-        say(f"Plans and report: {site / 'outbox'}")
+        say("\n".join([f"Plans and report: {site / 'outbox'}", *notes]))
     if summary.needs_attention:
         raise typer.Exit(1)
 

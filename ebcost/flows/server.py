@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import httpx
@@ -29,7 +29,7 @@ def is_up(url: str) -> bool:
 
 
 @contextmanager
-def running_server(host: str, port: int, env: Mapping[str, str] | None = None) -> Iterator[str]:
+def running_server(host: str, port: int) -> Iterator[str]:
     """Run the server in a child process for the length of the block, and give its API's URL."""
     settings = get_current_settings()
     if not is_loopback(host) and not settings.server.api.auth_string:
@@ -47,7 +47,7 @@ def running_server(host: str, port: int, env: Mapping[str, str] | None = None) -
             *(sys.executable, "-P", "-m", "uvicorn", "--factory", "ebcost.flows.gate:create_app"),
             *("--host", host, "--port", str(port), "--log-level", "error", "--timeout-graceful-shutdown", "5"),
         ],
-        env={**defaults, **os.environ, **settings.to_environment_variables(exclude_unset=True), **(env or {})},
+        env={**defaults, **os.environ, **settings.to_environment_variables(exclude_unset=True)},
         process_group=0,  # Ctrl-C must stop the runs first, while the server can still record that
     )
     try:

@@ -1,6 +1,12 @@
 import os
+import signal
 import socket
+import subprocess
+import sys
+import time
 
+import httpx
+import pandas as pd
 import pytest
 
 os.environ["DO_NOT_TRACK"] = "1"  # a test module may import Prefect before ebcost.flows
@@ -45,3 +51,105 @@ def prefect_server(tmp_path_factory, free_port):
             APILogWorker.drain_all()
             EventsWorker.drain_all()
     refresh_global_settings_context()
+
+
+SETTINGS = """
+[defaults]
+family = "binomial"
+loss = "lot"
+cost = 1
+lot_size = 2000
+escape_cost = 50
+estimator = "moments"
+"""
+
+
+@pytest.fixture
+def new_site(tmp_path):
+    def make(name="goods-in", settings=""):
+        (tmp_path / name / "inbox").mkdir(parents=True)
+        (tmp_path / name / "ebcost.toml").write_text(SETTINGS + settings)
+        return tmp_path / name
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def drop():
+    """Put lots in a site's inbox: a DataFrame, or rows of (stream, lot, date, inspected, defective)."""
+
+    def write(site, name, lots):
+        if isinstance(lots, list):
+            lots = pd.DataFrame(lots, columns=["stream", "lot", "date", "inspected", "defective"])
+        lots.to_parquet(site / "inbox" / name)
+        os.utime(site / "inbox" / name, (0, 0))  # a fresh file is taken to be still arriving
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def eventually():
+    """Wait for a check to give something true: the server records tasks and events in the background."""
+
+    def wait(check, seconds=120):
+        deadline = time.monotonic() + seconds
+        while not (found := check()):
+            assert time.monotonic() < deadline, "never came true"
+            time.sleep(0.2)
+        return found
+
+    return wait
+
+
+class Records:
+    """What a server holds, read through its REST API."""
+
+    def __init__(self, url):
+        self.url = url
+
+    def find(self, kind, **query):
+        return httpx.post(f"{self.url}/{kind}/filter", json=query, timeout=60).raise_for_status().json()
+
+    def artifacts(self, key):
+        return self.find("artifacts", artifacts={"key": {"any_": [key]}}, sort="CREATED_DESC")[::-1]
+
+    def of_run(self, kind, run_id):
+        if kind == "logs":
+            return self.find(kind, logs={"flow_run_id": {"any_": [str(run_id)]}})
+        return self.find(kind, flow_runs={"id": {"any_": [str(run_id)]}})
+
+    def runs(self, deployment, *states):
+        by_state = {"state": {"type": {"any_": states}}}
+        return self.find("flow_runs", deployments={"name": {"any_": [deployment]}}, flow_runs=by_state)
+
+
+@pytest.fixture(scope="session")
+def records_at():
+    return Records
+
+
+@pytest.fixture
+def records(prefect_server):
+    return Records(prefect_server)
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Start a command in its own process group, with its output in `process.log`; the group ends with the test."""
+    started = []
+
+    def start(*command, **options):
+        log = tmp_path / f"process-{len(started)}.log"
+        with log.open("w") as output:
+            process = subprocess.Popen(
+                [sys.executable, "-m", *map(str, command)], stdout=output, stderr=output, process_group=0, **options
+            )
+        process.log = log
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGINT)
+            process.wait(60)

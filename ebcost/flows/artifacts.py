@@ -1,0 +1,82 @@
+"""The published copy of a site's priors, and the summary of each run. The ledger remains the record."""
+
+import hashlib
+
+import pandas as pd
+from prefect import get_client
+from prefect.client.schemas.actions import ArtifactCreate
+from prefect.client.schemas.filters import ArtifactFilter, ArtifactFilterKey
+from prefect.client.schemas.sorting import ArtifactSort
+from prefect.runtime import flow_run, task_run
+from prefect.settings import get_current_settings
+from pydantic_core import to_json
+
+from ebcost.report.markdown import escape
+
+
+def priors_key(site_key: str) -> str:
+    return f"ebcost-priors-{site_key}"
+
+
+def summary_key(site_key: str) -> str:
+    return f"ebcost-summary-{site_key}"
+
+
+class Publisher:
+    """Writes one site's artifacts for the current run."""
+
+    def __init__(self, site_name: str, site_key: str) -> None:
+        self.site_name = site_name
+        self.site_key = site_key
+        self._digest: str | None = None
+
+    def priors(self, revision: int, plans: pd.DataFrame) -> bool:
+        """Publish one table for all streams, unless the server's newest version is this one; say which."""
+        if plans.empty:
+            return False
+        table = plans.drop(columns="last_seen").assign(revision=revision)
+        rows = to_json(table.to_dict("records"), inf_nan_mode="null")
+        digest = hashlib.sha256(rows).hexdigest()
+        if digest == (self._digest or self._newest_digest()):
+            return False
+        _create(
+            "table",
+            priors_key(self.site_key),
+            f"Priors and next plans of {escape(self.site_name)}, ledger revision {revision}",
+            rows.decode(),
+            {"site": self.site_name, "revision": str(revision), "sha256": digest},
+        )
+        self._digest = digest
+        return True
+
+    def summary(self, headline: str, markdown: str, revision: int) -> str | None:
+        """Publish the run's summary and give its URL; the embedded server has no UI, and so no URL."""
+        metadata = {"site": self.site_name, "revision": str(revision)}
+        artifact = _create("markdown", summary_key(self.site_key), escape(headline), markdown, metadata)
+        ui = get_current_settings().ui_url
+        return f"{ui.rstrip('/')}/artifacts/artifact/{artifact}" if ui else None
+
+    def _newest_digest(self) -> str | None:
+        """Asked of the server, so that a new or restored server is brought up to date too."""
+        with get_client(sync_client=True) as client:
+            newest = client.read_artifacts(
+                artifact_filter=ArtifactFilter(key=ArtifactFilterKey(any_=[priors_key(self.site_key)])),
+                sort=ArtifactSort.CREATED_DESC,
+                limit=1,
+            )
+        return (newest[0].metadata_ or {}).get("sha256") if newest else None
+
+
+def _create(kind: str, key: str, description: str, data: str, metadata: dict[str, str]) -> str:
+    """Prefect's own helpers would drop the metadata."""
+    artifact = ArtifactCreate(
+        type=kind,
+        key=key,
+        description=description,
+        data=data,
+        metadata_=metadata,
+        flow_run_id=flow_run.id,
+        task_run_id=task_run.id,
+    )
+    with get_client(sync_client=True) as client:
+        return str(client.create_artifact(artifact).id)

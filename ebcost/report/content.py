@@ -1,0 +1,216 @@
+"""What a report says, in a manager's order: what needs attention, the next plans, and money.
+
+The page and the artifact both lay out this content. It is plain text; each of them escapes it in its own way.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from ebcost.core.wording import instruction
+from ebcost.ledger.snapshot import Snapshot
+from ebcost.report.wording import amount, counted, level
+
+Row = Mapping[Any, Any]
+
+CHARTED_STREAMS = 3
+CHARTED_LOTS = 60
+COSTLIEST_STREAMS = 5
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows in order of importance. Only those that are shown get formatted."""
+
+    title: str
+    advice: str
+    source: pd.DataFrame
+    columns: Mapping[str, Callable[[Row], str]]
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def rows(self, limit: int | None = None) -> list[list[str]]:
+        shown = self.source.iloc[:limit]
+        names, cells = list(shown), list(self.columns.values())
+        # Several times faster than to_dict, which matters for the dock sheet of 10,000 streams.
+        records = (dict(zip(names, row, strict=True)) for row in zip(*(shown[n].tolist() for n in names), strict=True))
+        return [[cell(record) for cell in cells] for record in records]
+
+
+@dataclass(frozen=True)
+class StreamView:
+    """One stream in detail; `chart` is a data URI."""
+
+    stream: str
+    instruction: str
+    why: str
+    costs: str
+    chart: str
+
+
+@dataclass(frozen=True)
+class Report:
+    site: str
+    snapshot: Snapshot
+    views: Sequence[StreamView]
+
+    @property
+    def edition(self) -> str:
+        at = f", {pd.Timestamp(self.snapshot.at):%Y-%m-%d %H:%M %Z}" if self.snapshot.at else ""
+        return f"Ledger revision {self.snapshot.revision}{at}".rstrip()
+
+    @property
+    def attention(self) -> list[Table]:
+        return [table for table in _attention(self.snapshot) if len(table)]
+
+    @property
+    def dock_sheet(self) -> Table:
+        """Every stream's plan, by name."""
+        return _plan_table(self.snapshot.plans.sort_values("stream", key=lambda names: names.str.casefold()))
+
+    @property
+    def plans_by_concern(self) -> Table:
+        return _plan_table(by_concern(self.snapshot))
+
+    @property
+    def expected_cost(self) -> str:
+        return amount(self.snapshot.plans["risk"].sum())
+
+    @property
+    def money(self) -> Table:
+        plans = self.snapshot.plans
+        total = plans["risk"].sum()
+        return Table(
+            "Costliest streams",
+            f"One more lot from each of {counted(len(plans), 'stream')} means inspecting "
+            f"{counted(int(plans['n'].sum()), 'item')}, at an expected cost of {self.expected_cost} "
+            "for inspection and losses together.",
+            plans.sort_values("risk", ascending=False).head(COSTLIEST_STREAMS),
+            {
+                "Stream": _text("stream"),
+                "Items to inspect": lambda row: amount(row["n"]),
+                "Expected cost": lambda row: amount(row["risk"]),
+                "Share of total": lambda row: f"{row['risk'] / total:.1%}" if total else "",
+            },
+        )
+
+
+def by_concern(snapshot: Snapshot) -> pd.DataFrame:
+    """The plans of changed processes, then of changed decisions, then of rejected lots; the costliest first in each."""
+    plans, decisions = snapshot.plans, snapshot.decisions
+    concern = sum(
+        weight * plans["stream"].isin(lots["stream"].tolist())
+        for weight, lots in (
+            (4, _flagged(decisions, "process_changed")),
+            (2, _flagged(decisions, "decision_changed")),
+            (1, decisions[decisions["action"] == "reject"]),
+        )
+    )
+    return plans.assign(concern=concern).sort_values(["concern", "risk"], ascending=False)
+
+
+def streams_to_chart(snapshot: Snapshot) -> list[str]:
+    """The few that most need attention or, on a quiet day, the costliest one."""
+    first = by_concern(snapshot).head(CHARTED_STREAMS)
+    return list(first["stream"][first["concern"] > 0]) or list(first["stream"].head(1))
+
+
+def _attention(snapshot: Snapshot) -> list[Table]:
+    plans = snapshot.plans
+    lots = snapshot.decisions.merge(plans[["stream", "family"]], on="stream")
+    lots = lots.sort_values(["revision", "date", "stage"], ascending=False)
+    lot = {
+        "Stream": _text("stream"),
+        "Lot": _text("lot"),
+        "Date": lambda row: _day(row["date"]),
+        "Found": _found,
+        "Estimate (95% interval)": _estimate,
+    }
+    return [
+        Table(
+            "Changed processes",
+            "Recent lots no longer look like earlier ones. The plans have adapted; ask the supplier what changed.",
+            _flagged(lots, "process_changed").drop_duplicates("stream"),
+            lot | {"Expected before": _prior},
+        ),
+        Table("Rejected lots", "Newest first.", lots[lots["action"] == "reject"], lot),
+        Table(
+            "Changed decisions",
+            "More results or a correction overturned what was decided before.",
+            _flagged(lots, "decision_changed"),
+            lot | {"Now": _text("action")},
+        ),
+        Table(
+            "Pending lots",
+            "Too little was inspected to accept them.",
+            lots[lots["action"] == "pending"],
+            lot | {"Planned": lambda row: amount(row["planned_n"])},
+        ),
+        Table(
+            "Held lots",
+            "Not decided and not learnt from until they are put right. All are in outbox/held.csv.",
+            snapshot.held,
+            {name.capitalize(): _text(name) for name in ("stream", "lot", "file", "row", "reason", "remedy")},
+        ),
+        Table(
+            "Unreadable files",
+            "They are in rejected/. Correct them and drop them in the inbox again.",
+            pd.DataFrame(snapshot.rejected_files, columns=["file", "reason"]),
+            {"File": _text("file"), "Reason": _text("reason")},
+        ),
+        Table(
+            "Silent streams",
+            "No lot has arrived for longer than silent_after allows.",
+            _flagged(plans, "silent").sort_values("last_seen"),
+            {"Stream": _text("stream"), "Last lot": lambda row: _day(row["last_seen"])},
+        ),
+    ]
+
+
+def _plan_table(plans: pd.DataFrame) -> Table:
+    return Table(
+        "Plans",
+        "What to do with each stream's next lot.",
+        plans,
+        {
+            "Stream": _text("stream"),
+            "Lot size": lambda row: amount(row["lot_size"]),
+            "Instruction": lambda row: instruction(row["family"], row),
+            "Expected level": _prior,
+            "Expected cost": lambda row: amount(row["risk"]),
+            "Notes": lambda row: row["flags"].replace("_", " ").replace(",", ", "),
+        },
+    )
+
+
+def _flagged(table: pd.DataFrame, flag: str) -> pd.DataFrame:
+    having = [flags for flags in table["flags"].unique() if flag in flags.split(",")]
+    return table[table["flags"].isin(having)]
+
+
+def _text(column: str) -> Callable[[Row], str]:
+    return lambda row: "" if pd.isna(row[column]) else str(row[column])
+
+
+def _day(moment: Any) -> str:
+    return "" if pd.isna(moment) else f"{pd.Timestamp(moment):%Y-%m-%d}"
+
+
+def _prior(row: Row) -> str:
+    return level(row["family"], row["prior_mean"], row["prior_sd"])
+
+
+def _found(row: Row) -> str:
+    if row["family"] in ("binomial", "poisson"):
+        return f"{amount(row['total'])} in {amount(row['inspected'])}"
+    return f"{amount(row['inspected'])} tested"
+
+
+def _estimate(row: Row) -> str:
+    middle, low, high = (
+        level(row["family"], row[k], row["upper"] - row["lower"]) for k in ("estimate", "lower", "upper")
+    )
+    return f"{middle} ({low} to {high})" if middle else ""

@@ -1,0 +1,36 @@
+"""The report as one markdown artifact, short enough to read however many streams there are."""
+
+from ebcost.report import markdown
+from ebcost.report.content import Report, StreamView, Table
+from ebcost.report.markdown import escape
+
+SHOWN_PROBLEMS = 5
+SHOWN_PLANS = 15
+
+
+def render_summary(report: Report, headline: str) -> str:
+    parts = [f"# {escape(report.site)}", f"**{escape(headline)}** {escape(report.edition)}.", "## Needs attention"]
+    for table in report.attention:
+        parts += [f"### {table.title}: {len(table):,}", *_table(table, SHOWN_PROBLEMS)]
+    if not report.attention:
+        parts.append("Nothing.")
+    parts += ["## Tomorrow's plans", *_table(report.plans_by_concern, SHOWN_PLANS)]
+    for view in report.views:
+        parts += _view(view)
+    parts += ["## Money", *_table(report.money, SHOWN_PLANS)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _table(table: Table, limit: int) -> list[str]:
+    if not len(table):
+        return ["None yet."]
+    more = [f"And {len(table) - limit:,} more: see outbox/report.html."] if len(table) > limit else []
+    return [escape(table.advice), markdown.table(list(table.columns), table.rows(limit)), *more]
+
+
+def _view(view: StreamView) -> list[str]:
+    return [
+        f"### {escape(view.stream)}: {escape(view.instruction)}",
+        escape(f"{view.why} {view.costs}"),
+        f"![Charts of {escape(view.stream)}]({view.chart})",
+    ]

@@ -1,0 +1,78 @@
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+
+from ebcost.flows.artifacts import priors_key
+from ebcost.flows.daily import daily
+from ebcost.flows.events import LISTED
+from ebcost.flows.identity import site_key
+
+
+@pytest.fixture(scope="module")
+def manual():
+    """What the operating guide's examples define."""
+    page = (Path(__file__).parents[2] / "docs/operating.md").read_text()
+    names = {}
+    for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(block, names)
+    return names
+
+
+@pytest.fixture
+def webhook():
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        server.received = []
+        threading.Thread(target=server.serve_forever).start()
+        yield server
+        server.shutdown()
+
+
+def events_of(records, site):
+    found = records.find("events", filter={"resource": {"id": [f"ebcost.site.{site_key(site)}"]}})["events"]
+    return sorted(((event["event"], event["payload"]) for event in found), key=lambda pair: pair[0])
+
+
+def test_a_run_emits_one_event_of_each_kind(records, new_site, drop, eventually):
+    site = new_site(settings="[streams.quiet]\nsilent_after = 5\n")
+    steady = [("drifts", f"L{day}", f"2026-01-{day:02}", 200, day % 2) for day in range(1, 25)]
+    drop(site, "1.parquet", [*steady, ("quiet", "L1", "2026-01-01", 50, 0), ("flips", "L1", "2026-01-24", 100, 0)])
+    worse = [("drifts", f"L{day}", f"2026-01-{day}", 200, 30) for day in range(25, 30)]
+    bad = [(f"s{i}", "L1", "2026-01-25", 50, 25) for i in range(LISTED)]
+    drop(site, "2.parquet", [*worse, *bad, ("flips", "L1", "2026-01-25", 100, 60), ("typo", "L1", "2026-01-25", 8, 9)])
+    daily(str(site), return_state=True)
+    daily(str(site))
+    eventually(lambda: len(events_of(records, site)) >= 5)
+    events = events_of(records, site)
+    assert [(name, payload["count"]) for name, payload in events] == [
+        ("ebcost.data.held", 1),
+        ("ebcost.decision.changed", 1),
+        ("ebcost.lot.rejected", LISTED + 6),
+        ("ebcost.process.changed", 1),
+        ("ebcost.stream.silent", 1),
+    ]
+    payloads = dict(events)
+    assert len(payloads.pop("ebcost.lot.rejected")["items"]) == LISTED
+    assert [payload["items"][0]["stream"] for payload in payloads.values()] == ["typo", "flips", "drifts", "quiet"]
+
+
+def test_the_manuals_automation_calls_a_webhook_and_its_reader_reads(
+    records, new_site, drop, eventually, manual, webhook
+):
+    site, stream = new_site(), 'say "no" {{ 7 * 7 }}'
+    automation = manual["notify"](f"http://127.0.0.1:{webhook.server_port}/alerts")
+    drop(site, "monday.parquet", [(stream, "L1", "2026-01-05", 50, 25)])
+    outcome = daily(str(site))
+    eventually(lambda: webhook.received)
+    automation.delete()
+    assert webhook.received == [{"text": f"goods-in: 1 rejected lot: {stream} L1", "url": outcome.url}]
+    assert [row["stream"] for row in manual["read_priors"](priors_key(site_key(site)))] == [stream]
