@@ -8,6 +8,7 @@ import numpy as np
 
 from ebcost.core import families, flags, mixture, risk, sizing, wording
 from ebcost.core.arrays import Belief, Bools, Floats, Ints, Rule, take
+from ebcost.core.estimation_risk import squared_errors
 from ebcost.core.settings import LARGEST_N, LARGEST_TABULATED_N, Settings
 from ebcost.spec import Spec, parse_prior
 from ebcost.spec.checks import check_protect
@@ -110,7 +111,9 @@ class Plan:
 
     def risk_under(self, truth: Belief) -> Floats:
         """The exact risk of carrying out each plan when θ comes from `truth`, which has one row or one for each."""
-        assert self.rule is not None
+        if self.rule is None:
+            errors = squared_errors(self.family, self.belief, truth, self.sizes)
+            return self.inspection_costs + self.setting("loss_scale") * errors
         return self.inspection_costs + risk.losses(self.family, truth, self.settings.records, self.sizes, self.rule)
 
     def accepts_nothing(self) -> Bools:

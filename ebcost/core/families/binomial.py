@@ -2,8 +2,11 @@
 
 import math
 
+import numpy as np
+
 from ebcost.core import counted_rule, pass_fail_search
-from ebcost.core.compiled import scalar
+from ebcost.core.arrays import Floats, Sample
+from ebcost.core.compiled import kernel, scalar
 from ebcost.core.special import beta_tails, log_beta_density, log_binomial, log_rising
 
 PARAMETERS = {"alpha": 0.0, "beta": 0.0}
@@ -138,3 +141,57 @@ def second_moment(n: float, total: float, squares: float, group_size: float) -> 
 def root_moments(a: float, b: float, w: float) -> tuple[float, float]:
     """E|θ| and the expected sd of one item, for the product design's bound."""
     return a / (a + b), math.exp(log_rising(a, 0.5) + log_rising(b, 0.5)) / (a + b)
+
+
+@scalar
+def evidence_step(a: float, b: float, n: float, total: float) -> float:
+    """The factor by which the evidence grows when the total is one more."""
+    return (a + total) / (b + (n - total - 1))
+
+
+def draw_theta(rng: np.random.Generator, a: Floats | float, b: Floats | float, size: int) -> Floats:
+    return rng.beta(a, b, size)
+
+
+def draw_sample(rng: np.random.Generator, theta: Floats, w: Floats, n: Floats, group_size: int) -> Sample:
+    """n items from each lot; with a `group_size` above 1, also the sum of the groups' squared counts."""
+    unknown = np.full(len(n), np.nan)
+    if group_size > 1:
+        return Sample(n, *_draw_groups(rng, theta, n, group_size), unknown, unknown)
+    return Sample(n, rng.binomial(n.astype(np.int64), theta).astype(float), unknown, unknown, unknown)
+
+
+@kernel
+def _draw_groups(rng: np.random.Generator, theta: Floats, n: Floats, size: int) -> tuple[Floats, Floats]:
+    """A small group takes one uniform number, set against its count's tails: several times faster than `binomial`."""
+    totals, squares = np.empty(len(n)), np.empty(len(n))
+    small = size <= 16
+    at_least = np.empty(size + 1 if small else 1)
+    at_least[0] = 1.0
+    for i in range(len(n)):
+        for items in range(1, len(at_least)):
+            at_least[items] = theta[i] * at_least[items - 1]
+            for k in range(items - 1, 0, -1):
+                at_least[k] += theta[i] * (at_least[k - 1] - at_least[k])
+        groups = int(n[i] / size)
+        total = square = 0
+        for _ in range(groups):
+            count = 0
+            if small:
+                uniform = rng.random()
+                for k in range(1, len(at_least)):
+                    count += uniform < at_least[k]
+            else:
+                count = rng.binomial(size, theta[i])
+            total += count
+            square += count * count
+        rest = int(n[i]) - groups * size
+        totals[i], squares[i] = (total + rng.binomial(rest, theta[i]), np.nan) if rest else (total, square)
+    return totals, squares
+
+
+def draw_part(rng: np.random.Generator, whole: Sample, n: Floats) -> Sample:
+    """n of the items in `whole`, without replacement."""
+    counts = (whole.total, whole.inspected - whole.total, n)
+    found = rng.hypergeometric(*(count.astype(np.int64) for count in counts))
+    return Sample(n, found.astype(float), *np.full((3, len(n)), np.nan))

@@ -2,10 +2,13 @@
 
 import math
 
+import numpy as np
+
 from ebcost.core import bounded_search, measured_rule, no_spread
+from ebcost.core.arrays import Floats, Sample
 from ebcost.core.compiled import scalar
 from ebcost.core.families import poisson
-from ebcost.core.special import beta_tails, gamma_tails, log_binomial, log_poisson, log_rising
+from ebcost.core.special import beta_tails, gamma_tails, log_binomial, log_poisson
 
 PARAMETERS = {"shape": 2.0, "scale": 0.0}
 COUNTS = False
@@ -119,3 +122,23 @@ def second_moment(n: float, total: float, squares: float, group_size: float) -> 
 
 def root_moments(a: float, b: float, w: float) -> tuple[float, float]:
     return b / (a - 1), b / (a - 1)
+
+
+def draw_theta(rng: np.random.Generator, a: Floats | float, b: Floats | float, size: int) -> Floats:
+    return b / rng.standard_gamma(a, size)
+
+
+def draw_sample(rng: np.random.Generator, theta: Floats, w: Floats, n: Floats, group_size: int) -> Sample:
+    """Every item is run to failure."""
+    unknown = np.full(len(n), np.nan)
+    return Sample(n, theta * rng.standard_gamma(n), unknown, n, unknown)
+
+
+def draw_part(rng: np.random.Generator, whole: Sample, n: Floats) -> Sample:
+    """The time on test is shared out as complete lifetimes would share it; with censoring, that is approximate."""
+    unknown = np.full(len(n), np.nan)
+    ended = np.where(np.isnan(whole.failures), whole.inspected, whole.failures)
+    failures = rng.hypergeometric(*(count.astype(np.int64) for count in (ended, whole.inspected - ended, n)))
+    inside, beside = rng.standard_gamma(np.array([n, whole.inspected - n]))
+    share = np.divide(inside, inside + beside, out=np.zeros(len(n)), where=n > 0)
+    return Sample(n, whole.total * share, unknown, failures.astype(float), unknown)

@@ -2,7 +2,10 @@
 
 import math
 
+import numpy as np
+
 from ebcost.core import bounded_search, measured_rule
+from ebcost.core.arrays import Floats, Sample
 from ebcost.core.compiled import scalar
 from ebcost.core.families import normal_spread
 from ebcost.core.special import LOG_2PI, both_below, normal_below
@@ -112,3 +115,23 @@ def second_moment(n: float, total: float, squares: float, group_size: float) -> 
 
 def root_moments(a: float, b: float, w: float) -> tuple[float, float]:
     return a * math.erf(a / math.sqrt(2 * b)) + 2 * b * math.exp(log_density(a, b, 0.0)), math.sqrt(w)
+
+
+def draw_theta(rng: np.random.Generator, a: Floats | float, b: Floats | float, size: int) -> Floats:
+    return a + np.sqrt(b) * rng.standard_normal(size)
+
+
+def draw_sample(rng: np.random.Generator, theta: Floats, w: Floats, n: Floats, group_size: int) -> Sample:
+    total = n * theta + np.sqrt(n * w) * rng.standard_normal(len(n))
+    return Sample(n, total, 2 * w * rng.standard_gamma(np.maximum(n - 1, 0) / 2), *np.full((2, len(n)), np.nan))
+
+
+def draw_part(rng: np.random.Generator, whole: Sample, n: Floats) -> Sample:
+    """Given their mean and sum of squares, normal readings lie evenly on a sphere; this splits its dimensions."""
+    rest, size = whole.inspected - n, np.maximum(whole.inspected, 1)
+    between = rng.standard_normal(len(n)) * ((n > 0) & (rest > 0))
+    inside, beside = 2 * rng.standard_gamma(np.maximum([n - 1, rest - 1], 0) / 2)
+    drawn = between**2 + inside + beside
+    scale = np.divide(whole.squares, drawn, out=np.zeros(len(n)), where=drawn > 0)
+    total = whole.total * (n / size) + between * np.sqrt(scale * n * rest / size)
+    return Sample(n, total, inside * scale, *np.full((2, len(n)), np.nan))

@@ -2,7 +2,10 @@
 
 import math
 
+import numpy as np
+
 from ebcost.core import bounded_search, counted_rule
+from ebcost.core.arrays import Floats, Sample
 from ebcost.core.compiled import scalar
 from ebcost.core.special import beta_tails, gamma_tails, log_binomial, log_poisson, log_rising
 
@@ -94,3 +97,21 @@ def second_moment(n: float, total: float, squares: float, group_size: float) -> 
 
 def root_moments(a: float, b: float, w: float) -> tuple[float, float]:
     return a / b, math.exp(log_rising(a, 0.5)) / math.sqrt(b)
+
+
+@scalar
+def evidence_step(a: float, b: float, n: float, total: float) -> float:
+    return (a + total) / (b + n)
+
+
+def draw_theta(rng: np.random.Generator, a: Floats | float, b: Floats | float, size: int) -> Floats:
+    return rng.standard_gamma(a, size) / b
+
+
+def draw_sample(rng: np.random.Generator, theta: Floats, w: Floats, n: Floats, group_size: int) -> Sample:
+    return Sample(n, rng.poisson(n * theta).astype(float), *np.full((3, len(n)), np.nan))
+
+
+def draw_part(rng: np.random.Generator, whole: Sample, n: Floats) -> Sample:
+    share = np.divide(n, whole.inspected, out=np.zeros(len(n)), where=n > 0)
+    return Sample(n, rng.binomial(whole.total.astype(np.int64), share).astype(float), *np.full((3, len(n)), np.nan))
