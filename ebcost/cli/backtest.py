@@ -1,0 +1,92 @@
+"""`ebcost backtest`: what each scheme would have cost on the site's own history."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import typer
+
+from ebcost.cli.options import HERE, JsonOption, SiteArgument
+from ebcost.cli.output import print_json, print_table, progress, say, warn
+
+Row = Mapping[Any, Any]
+
+
+def command(
+    site: SiteArgument = HERE,
+    compare: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SCHEME",
+            help="Your present scheme: mil105e:AQL, mil105e:AQL:LEVEL, fixed:N:ACCEPT_MAX, everything or nothing. "
+            "Repeat it to add others.",
+        ),
+    ] = None,
+    stream: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this stream; may be repeated.")] = None,
+    replicates: Annotated[
+        int | None,
+        typer.Option(min=2, max=10_000, help="Replays of the history.  [default: 200, or fewer for a long one]"),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same figures.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Replay the site's lots under ebcost's plans and other schemes, and compare what each would have cost.
+
+    \b
+    Examples:
+      ebcost backtest
+      ebcost backtest --compare mil105e:0.65
+      ebcost backtest plant --compare fixed:80:1 --stream acme-bolts
+    """
+    from ebcost.simulation.schemes import parse_scheme
+
+    named = [parse_scheme(text, "--compare") for text in compare or ()]
+
+    from ebcost.simulation.backtest import backtest
+    from ebcost.site.backtest import read_record, replicates_for, schemes_for
+    from ebcost.site.daily import Site
+
+    history, left_out = read_record(Site(site), stream or None)
+    if left_out:
+        names = ", ".join(left_out[:5]) + (f" and {len(left_out) - 5:,} more" if len(left_out) > 5 else "")
+        warn(f'Left out, since only loss = "lot" is counted in money: {names}.')
+    replicates, lots = replicates or replicates_for(history), int(history.lengths.sum())
+    with progress("Replaying", lots) as advance:
+        rows = backtest(history, schemes_for(history, named), replicates, seed, advance).to_dict("records")
+    if as_json:
+        print_json(rows)
+        return
+    say(f"Streams: {len(history.specs):,}. Lots: {lots:,}. Each ± spans 95% of {replicates:,} simulated replays.\n")
+    print_table(map(_readable, rows))
+    say(f"\n{_verdict(rows[1] if named else min(rows[1:], key=lambda row: row['cost']), bool(named))}")
+    say(
+        "Schemes drew from the recorded items, without replacement. Each lot's other items were imputed from its\n"
+        "record and its stream's; `imputed` is the share of lots whose sample needed some of them."
+    )
+    for row in rows:
+        if row["scheme"].startswith("mil105e"):
+            stops = f" It would have stopped acceptance {row['stops']:,.1f} times." if row["stops"] >= 0.05 else ""
+            say(f"{row['scheme']} is MIL-STD-105E with switching, limit numbers waived.{stops}")
+
+
+def _readable(row: Row) -> Row:
+    names = ("inspected", "faults_through", "lots_rejected", "cost")
+    return {
+        "scheme": row["scheme"],
+        **{name: _range(row, name) for name in names},
+        "imputed": f"{row['imputed_share']:.0%}",
+    }
+
+
+def _range(row: Row, name: str) -> str:
+    """The mean's size and its margin, to the same last digit."""
+    mean, margin = abs(row[name]), row[f"{name}_upper"] - row[name]
+    digits = 0 if max(mean, margin) >= 100 or mean % 1 == margin == 0 else 1 if mean >= 1 else 3
+    return f"{mean:,.{digits}f}" + (f" ± {margin:,.{digits}f}" if margin > 1e-9 * mean else "")
+
+
+def _verdict(rival: Row, is_present: bool) -> str:
+    against = f"Against {'your present scheme' if is_present else 'the cheapest of the others'}, {rival['scheme']},"
+    outcome = "saved" if rival["saving"] >= 0 else "cost an extra"
+    share = f" ({abs(rival['saving']) / rival['cost']:.0%})" if rival["cost"] else ""
+    unsure = " That is within chance." if rival["saving_lower"] < 0 < rival["saving_upper"] else ""
+    return f"{against} ebcost would have {outcome} {_range(rival, 'saving')}{share}.{unsure}"

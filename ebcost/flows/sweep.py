@@ -1,0 +1,98 @@
+"""The sweep flow: a grid's chunks as tasks, on threads or Dask, resuming where a killed run stopped."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, cast
+from uuid import UUID
+
+from prefect import flow, get_run_logger, task
+from prefect.artifacts import create_progress_artifact, update_progress_artifact
+from prefect.cache_policies import NO_CACHE
+from prefect.futures import as_completed
+from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
+from prefect.utilities.annotations import quote
+
+from ebcost.errors import EbcostError, SettingsError
+from ebcost.flows.progress import advance
+from ebcost.flows.sweep_artifacts import artifact_key, publish_results
+from ebcost.simulation.checkpoints import Checkpoints, code_version, output_path
+from ebcost.simulation.chunks import Chunk, Tallies, assemble, split, thread_count
+from ebcost.simulation.grid import load_grid
+from ebcost.site.files import write_atomically
+
+WAVE = 256  # chunks submitted at once; Prefect holds their results in memory until all are in
+
+
+@flow(name="sweep")
+def sweep(grid: str, out: str, dask: str | None = None) -> str:
+    """Simulate a grid, write its table, and publish a summary and charts.
+
+    Args:
+        grid: The grid's TOML file.
+        out: The parquet file to write. Run again with the same one to resume.
+        dask: The address of a Dask scheduler; without one, this machine's threads do the work.
+    """
+    loaded, path = load_grid(grid), output_path(out)
+    chunks, checkpoints = split(loaded), Checkpoints(path, loaded)
+    due = {number: chunk for number, chunk in enumerate(chunks) if not checkpoints.has(number)}
+    done = len(chunks) - len(due)
+    get_run_logger().info("%d cells in %d chunks, %d of them already done.", len(loaded.cells), len(chunks), done)
+    advance(done)
+    shown = 100 * done // len(chunks)
+    bar = create_progress_artifact(shown, key=artifact_key(path, "progress"), description="Chunks simulated")
+    with _task_runner(dask) as runner:
+        for number, tallies in _finished(runner, due):
+            checkpoints.save(number, tallies)
+            done += 1
+            advance(1)
+            if 100 * done // len(chunks) > shown:
+                shown = 100 * done // len(chunks)
+                update_progress_artifact(cast(UUID, bar), shown)
+    table = assemble(loaded, map(checkpoints.load, range(len(chunks))))
+    write_atomically(path, table.to_parquet())
+    publish_results(table, path)
+    checkpoints.clear()
+    return str(path)
+
+
+@task(task_run_name="chunk-{number}", cache_policy=NO_CACHE, persist_result=False)
+def simulate_chunk(number: int, chunk: Chunk, code: str) -> Tallies:
+    if code != code_version():
+        raise EbcostError(
+            f"The worker given chunk {number} has another version of ebcost, NumPy, Numba or SciPy than the flow. "
+            "Install the same versions on every worker, restart them, and run the sweep again."
+        )
+    return chunk.run()
+
+
+def _finished(runner: TaskRunner[Any], due: Mapping[int, Chunk]) -> Iterator[tuple[int, Tallies]]:
+    """Each chunk's number and result, as soon as it is ready."""
+    numbers = list(due)
+    for first in range(0, len(numbers), WAVE):
+        futures = {
+            runner.submit(simulate_chunk, {"number": n, "chunk": quote(due[n]), "code": code_version()}): n
+            for n in numbers[first : first + WAVE]
+        }
+        for future in as_completed(list(futures)):
+            yield futures[future], future.result()
+
+
+@contextmanager
+def _task_runner(dask: str | None) -> Iterator[TaskRunner[Any]]:
+    if not dask:
+        with ThreadPoolTaskRunner[Any](max_workers=thread_count(None)) as threads:
+            yield threads
+        return
+    try:
+        from prefect_dask.task_runners import DaskTaskRunner
+    except ModuleNotFoundError:
+        raise SettingsError("Sweeps on Dask need an extra. Install it with: pip install 'ebcost[dask]'") from None
+    with DaskTaskRunner(address=dask, client_kwargs={"timeout": 10}) as cluster:
+        try:
+            workers = cluster.client.nthreads()
+        except (OSError, ValueError) as error:
+            raise SettingsError(
+                f"No Dask scheduler answers at {dask} ({error}). Start one, or give its address as tcp://HOST:PORT."
+            ) from None
+        get_run_logger().info("Dask has %d workers; chunks wait until there is one.", len(workers))
+        yield cluster

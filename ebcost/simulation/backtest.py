@@ -1,0 +1,129 @@
+"""Replay recorded histories under ebcost's plans and under other schemes, many times over, and total what each cost."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from ebcost.core.arrays import Belief, Bools, Floats, Ints, Sample, take
+from ebcost.core.settings import Settings
+from ebcost.engine import Decision
+from ebcost.engine.streams import Streams
+from ebcost.simulation.attributes import inspection_costs
+from ebcost.simulation.chunks import thread_count
+from ebcost.simulation.recorded import WholeLots
+from ebcost.simulation.schemes import OURS, Scheme
+from ebcost.spec import Spec, compile_specs
+
+MEASURES = ("inspected", "faults_through", "lots_rejected", "cost", "imputed_lots", "stops")
+_HISTORIES_AT_ONCE = 1000
+
+
+class History(NamedTuple):
+    """Recorded lots of streams under the lot loss. Each stream's lots are together, and in stage order."""
+
+    specs: Sequence[Spec]
+    lengths: Ints
+    """How many lots each stream has."""
+    sample: Sample
+    lot_size: Floats
+
+
+def backtest(
+    history: History,
+    schemes: Sequence[Scheme],
+    replicates: int,
+    seed: int = 0,
+    advance: Callable[[int], None] = lambda lots: None,
+) -> pd.DataFrame:
+    """One row for ebcost and one for each scheme: its totals, averaged over the replays, with 95% ranges.
+
+    `saving` is how much less ebcost cost on the same lots. `advance` is told each number of lots replayed.
+    """
+
+    def run(number: int, streams: Ints) -> Floats:
+        rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number,)))
+        return _replay(history, streams, schemes, replicates, rng, advance)
+
+    blocks = list(_blocks(history, max(_HISTORIES_AT_ONCE // replicates, 1)))
+    totals = np.zeros((len(MEASURES), 1 + len(schemes), replicates))
+    with ThreadPoolExecutor(thread_count(None)) as pool:
+        for part in pool.map(run, range(len(blocks)), blocks):
+            totals += part
+    found = dict(zip(MEASURES, totals, strict=True))
+    found["saving"] = found["cost"] - found["cost"][0]
+    lots = int(history.lengths.sum())
+    table = pd.DataFrame({"scheme": [OURS, *(scheme.name for scheme in schemes)], "lots": lots})
+    for name in ("inspected", "faults_through", "lots_rejected", "cost", "saving"):
+        mean, margin = found[name].mean(axis=1), stdtrit(replicates - 1, 0.975) * found[name].std(axis=1, ddof=1)
+        table[name] = mean
+        table[f"{name}_lower"] = mean - margin if name == "saving" else np.maximum(mean - margin, 0)
+        table[f"{name}_upper"] = mean + margin
+    return table.assign(imputed_share=found["imputed_lots"].mean(axis=1) / lots, stops=found["stops"].mean(axis=1))
+
+
+def _blocks(history: History, most: int) -> Iterator[Ints]:
+    """Streams that can advance together, longest first."""
+    groups: dict[tuple[str, str], list[int]] = {}
+    for stream in np.argsort(-history.lengths, kind="stable").tolist():
+        groups.setdefault((history.specs[stream].family, history.specs[stream].estimator), []).append(stream)
+    for streams in groups.values():
+        yield from np.array_split(np.array(streams), -(-len(streams) // most))
+
+
+def _replay(
+    history: History,
+    streams: Ints,
+    schemes: Sequence[Scheme],
+    replicates: int,
+    rng: np.random.Generator,
+    advance: Callable[[int], None],
+) -> Floats:
+    """The streams' totals, shaped (measures, schemes, replicates); ebcost is the first scheme."""
+    lengths = history.lengths[streams]
+    first_lots = (np.cumsum(history.lengths) - history.lengths)[streams]
+    by_stream = compile_specs([history.specs[stream] for stream in streams])
+    copy_of = np.arange(len(streams)).repeat(replicates)
+    priors = take(_hindsight(by_stream, history.sample, first_lots, lengths), copy_of)
+    ours = Streams(by_stream.take(copy_of), len(copy_of))
+    inspectors = [scheme.start(len(copy_of)) for scheme in schemes]
+    totals = np.zeros((len(MEASURES), 1 + len(schemes), len(copy_of)))
+    for stage in range(lengths[0]):
+        # The longest streams come first, so those that still have lots are a leading slice.
+        running = slice(replicates * np.count_nonzero(lengths > stage))
+        at, settings = first_lots[copy_of[running]] + stage, ours.settings.take(running)
+        lots = WholeLots(settings, take(priors, running), take(history.sample, at), history.lot_size[at], rng)
+        plan = ours.plan(lots.size, running)
+        found = lots.count(plan.sizes)
+        sample = lots.sample(plan.sizes, found)
+        totals[:-1, 0, running] += _outcome(settings, lots, plan.sizes, found, Decision(plan, sample).accept)
+        ours.learn(ours.everyone[running], sample)
+        for row, inspector in enumerate(inspectors, 1):
+            n, accept_max = inspector.plan(lots.size)
+            found = lots.count(n)
+            totals[:-1, row, running] += _outcome(settings, lots, n, found, found <= accept_max)
+            inspector.learn(lots.size, found)
+        advance(len(at) // replicates)
+    for row, inspector in enumerate(inspectors, 1):
+        totals[-1, row] = inspector.stops
+    return np.asarray(totals.reshape(*totals.shape[:2], len(streams), replicates).sum(axis=2))
+
+
+def _hindsight(settings: Settings, sample: Sample, first_lots: Ints, lengths: Ints) -> Belief:
+    """The most likely prior for each stream's whole record. It serves the imputation only; no scheme sees it."""
+    fit = Streams(replace(settings, estimator="likelihood"), len(lengths))
+    lots = np.concatenate([np.arange(first, first + length) for first, length in zip(first_lots, lengths, strict=True)])
+    fit.learn(fit.everyone.repeat(lengths), take(sample, lots))
+    return fit.beliefs()[0]
+
+
+def _outcome(settings: Settings, lots: WholeLots, n: Floats, found: Floats, accepted: Bools) -> list[Floats | Bools]:
+    """MEASURES, but for the last, of each lot. One that was inspected whole is neither let through nor rejected."""
+    uninspected, records = lots.size - n, settings.records
+    through, rejected = accepted * (lots.faults - found), ~accepted & (uninspected > 0)
+    cost = records["escape_cost"] * through + records["reject_cost"] * rejected * uninspected
+    return [n, through, rejected, cost + inspection_costs(settings, n), n > lots.recorded_items]

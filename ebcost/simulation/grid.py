@@ -1,0 +1,139 @@
+"""A sweep's grid, read and checked before any work is done."""
+
+import tomllib
+from collections.abc import Mapping
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ebcost.core import families, mixture
+from ebcost.errors import SettingsError, nearest
+from ebcost.simulation.chunks import Cell, Grid
+from ebcost.simulation.histories import HistoryCell
+from ebcost.simulation.schemes import OURS, Scheme, parse_scheme
+from ebcost.simulation.truths import Truth, parse_truth
+from ebcost.simulation.vary import combinations, shown
+from ebcost.spec import Spec
+from ebcost.spec.checks import unused_keys
+
+KEYS = ("stages", "replicates", "seed", "truths", "spec", "vary", "product")
+MOST_STAGES = 100_000
+MOST_ROWS = 5_000_000
+MOST_LOTS = 10**10
+
+
+def load_grid(source: Mapping[str, Any] | str | PathLike[str]) -> Grid:
+    """From a TOML file, or the same keys as a dict."""
+    table, place = (dict(source), "The grid") if isinstance(source, Mapping) else (_read(source), str(source))
+    for key in table:
+        if key not in KEYS:
+            advice = "Move it to [spec]." if key in Spec.model_fields else f"Did you mean {nearest(str(key), KEYS)}?"
+            raise SettingsError(f"{place}: {key} is not a key of a grid. {advice}")
+    text = repr(table)
+    replicates = _whole(table.pop("replicates", 1000), "replicates", 1, place)
+    seed = _whole(table.pop("seed", 0), "seed", 0, place)
+    if "product" in table:
+        from ebcost.simulation.product import product_cells
+
+        cells = product_cells(table, place)
+        _refuse_if_absurd(len(cells), 1, replicates, place)
+        return Grid(cells, replicates, seed, text)
+    return Grid(_history_cells(table, replicates, place), replicates, seed, text)
+
+
+def _read(path: str | PathLike[str]) -> dict[str, Any]:
+    if not isinstance(path, str | PathLike):
+        raise SettingsError(f"The grid is {path!r}. Give a dict, or the path of a TOML file.")
+    try:
+        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise SettingsError(f"{path} cannot be read: {error.strerror}. Give the path of a grid's TOML file.") from None
+    except ValueError as error:
+        raise SettingsError(f"{path} is not TOML in UTF-8: {error}. Correct it there.") from None
+
+
+def _whole(value: object, key: str, least: int, place: str) -> int:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise SettingsError(f"{place}: {key} is {value!r}. Give a whole number, {least} or more.")
+    return int(value)
+
+
+def _refuse_if_absurd(cells: int, stages: int, replicates: int, place: str) -> None:
+    for size, limit, unit in (
+        (cells * stages * replicates, MOST_LOTS, "simulated lots"),
+        (cells * stages, MOST_ROWS, "rows of results"),
+        (stages, MOST_STAGES, "stages"),
+    ):
+        if size > limit:
+            raise SettingsError(
+                f"{place} asks for {cells:,} cells × {stages:,} stages × {replicates:,} replicates. That is "
+                f"{size:,} {unit}, and the limit is {limit:,}. Make the grid smaller, or split it."
+            )
+
+
+def _history_cells(table: Mapping[str, Any], replicates: int, place: str) -> list[Cell]:
+    stages = _whole(table.get("stages", 100), "stages", 1, place)
+    truths, shared = table.get("truths"), table.get("spec", {})
+    if not isinstance(truths, list | tuple) or not truths:
+        raise SettingsError(
+            f"{place}: truths is {'missing' if truths is None else repr(truths)}. "
+            "Above [spec], list what lots really come from, such as truths = [{ mean = 0.02, sd = 0.01 }]."
+        )
+    if not isinstance(shared, Mapping):
+        raise SettingsError(f"{place}: spec is {shared!r}. Give a table of settings.")
+    combined = combinations(table.get("vary", {}), place, times=len(truths))
+    _refuse_if_absurd(len(combined) * len(truths), stages, replicates, place)
+    settings = [{**shared, **varied} for varied in combined]
+    # A key that only some cells use is dropped from the others; one that none uses is Spec's to refuse.
+    never_used = frozenset.intersection(
+        *(unused_keys(str(s.get("family")), str(s.get("loss", "squared"))) for s in settings)
+    )
+    parsed: dict[str, list[Truth]] = {}
+    cells: list[Cell] = []
+    for keys, columns in zip(settings, shown(combined), strict=True):
+        scheme = _scheme(keys.pop("scheme", OURS), keys, place)
+        from_truth = isinstance(keys.get("start"), str) and keys["start"] == "truth"
+        spec = Spec.inherit(
+            keys | {"start": None} if from_truth else keys, {key: keys[key] for key in never_used & set(keys)}, place
+        )
+        if spec.family not in parsed:
+            parsed[spec.family] = _truths(spec.family, truths, stages, place)
+        for truth in parsed[spec.family]:
+            cells.append(HistoryCell(columns, _started(spec, truth if from_truth else None, place), truth, scheme))
+    return cells
+
+
+def _scheme(name: object, keys: Mapping[str, Any], place: str) -> Scheme | None:
+    if name == OURS:
+        return None
+    scheme = parse_scheme(name, place)
+    if keys.get("loss") != "lot":
+        raise SettingsError(f'{place}: the scheme {name} is scored in money for each lot. Set loss = "lot".')
+    return scheme
+
+
+def _truths(family: str, written: list[Any] | tuple[Any, ...], stages: int, place: str) -> list[Truth]:
+    truths = [parse_truth(family, truth, stages, f"{place}: truths[{n}]") for n, truth in enumerate(written, 1)]
+    names: set[str] = set()
+    for truth in truths:
+        if truth.name in names:
+            raise SettingsError(f"{place}: two truths are both {truth.name!r}. Remove one, or name them apart.")
+        names.add(truth.name)
+    return truths
+
+
+def _started(spec: Spec, truth: Truth | None, place: str) -> Spec:
+    """The spec with a starting prior: its own, or the single prior that matches the truth's first era."""
+    try:
+        if truth is None:
+            spec.starting_prior()
+            return spec
+        family, belief = families.family(spec.family), truth.eras[0].belief
+        mean, variance, _ = mixture.prior_moments(family, mixture.row(belief, 0))
+        within = {} if family.PARAMETERS else {"within_sd": float(belief.within[0]) ** 0.5}
+        return spec.replace(start={"mean": float(mean), "sd": float(variance) ** 0.5, **within})
+    except SettingsError as error:
+        raise SettingsError(f"{place}: {error}") from None

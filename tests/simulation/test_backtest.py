@@ -1,0 +1,79 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import ebcost
+from ebcost.core.arrays import Sample
+from ebcost.simulation.backtest import History, backtest
+from ebcost.simulation.schemes import parse_scheme
+
+LOT = {"family": "binomial", "loss": "lot", "cost": 1, "lot_size": 200, "escape_cost": 50, "estimator": "moments"}
+
+
+def history(inspected, total, lengths=None, specs=(LOT,), squares=np.nan, outside=np.nan):
+    fields = np.broadcast_arrays(inspected, total, squares, np.nan, outside)
+    sample, lengths = Sample(*(field.astype(float) for field in fields)), np.array(lengths or [len(total)])
+    lot_size = np.repeat([float(spec["lot_size"]) for spec in specs], lengths)
+    return History([ebcost.Spec(**spec) for spec in specs], lengths, sample, lot_size)
+
+
+def run(recorded, *schemes, replicates=200, seed=0):
+    return backtest(recorded, [parse_scheme(name, "test") for name in schemes], replicates, seed).set_index("scheme")
+
+
+def test_fully_recorded_lots_leave_nothing_to_impute():
+    table = run(history(200, [0, 3, 40]), "everything", "nothing")
+    columns = ["inspected", "faults_through", "lots_rejected", "cost", "cost_lower", "cost_upper", "imputed_share"]
+    assert table.loc["everything", columns].tolist() == [600, 0, 0, 600, 600, 600, 0]
+    assert table.loc["nothing", columns].tolist() == [0, 43, 0, 2150, 2150, 2150, 0]
+    np.testing.assert_allclose(table["saving"], table["cost"] - table.loc["ebcost", "cost"])
+
+
+def test_a_scheme_draws_from_the_recorded_items_without_replacement():
+    row = run(history(200, [4]), "fixed:150:2", replicates=4000).iloc[1]
+    found = stats.hypergeom(200, 4, 150)
+    through = sum((4 - count) * found.pmf(count) for count in range(3))
+    assert row["lots_rejected"] == pytest.approx(found.sf(2), abs=4 * 0.44 / np.sqrt(4000))
+    assert row["faults_through"] == pytest.approx(through, abs=4 / np.sqrt(4000))
+    assert row["cost"] == pytest.approx(150 + 50 * row["faults_through"] + 50 * row["lots_rejected"])
+
+
+def test_the_share_of_lots_with_imputed_items_is_reported():
+    table = run(history([50, 50, 100, 0], [1, 0, 2, 0]), "fixed:50:1", "fixed:80:1", "everything", "nothing")
+    assert table["imputed_share"].tolist()[1:] == [0.25, 0.75, 1, 0]
+
+
+def test_ebcosts_plans_do_not_see_later_lots():
+    spec = LOT | {"lot_size": 2000}
+    quiet, loud = (run(history(2000, [0, last], specs=[spec])).loc["ebcost", "inspected"] for last in (0, 900))
+    assert quiet == loud
+
+
+def test_streams_of_unequal_length_and_settings_add_up():
+    specs = [LOT, LOT | {"cost": 2, "lot_size": 100}, LOT | {"family": "poisson", "start": {"shape": 1, "rate": 50}}]
+    recorded = history([200, 100, 100, 100, 200, 200], [1, 2, 3, 4, 5, 6], [1, 3, 2], specs)
+    table = run(recorded, "everything", "nothing", "mil105e:1", "fixed:150:1")
+    assert table.loc["everything", "cost"] == 200 + 2 * 300 + 400
+    assert table.loc["nothing", "faults_through"] == 21
+    assert table.loc["fixed:150:1", "inspected"] == 150 + 3 * 100 + 2 * 150
+    pd.testing.assert_frame_equal(run(recorded, "everything", "nothing", "mil105e:1", "fixed:150:1"), table)
+
+
+def test_imputation_recovers_what_hidden_items_would_have_cost():
+    rng = np.random.default_rng(1)
+    rates, spec = rng.beta(1, 49, 400), LOT | {"lot_size": 2000}
+    seen, hidden = rng.binomial(100, rates), rng.binomial(1900, rates)
+    partial = run(history(100, seen, specs=[spec]), "fixed:200:3", "nothing", replicates=20)
+    whole = run(history(2000, seen + hidden, specs=[spec]), "fixed:200:3", "nothing", replicates=20)
+    np.testing.assert_allclose(partial["cost"], whole["cost"], rtol=0.1)
+
+
+def test_readings_are_judged_on_their_own_spread():
+    """The third lot is centred, but with an sd of 3 it is 18% out of specification."""
+    spec = LOT | {"family": "normal", "lower_limit": -4, "upper_limit": 4, "lot_size": 2000, "min_n": 20}
+    spec |= {"estimator": "fixed", "start": {"mean": 0, "sd": 0.3, "within_sd": 1}}
+    squares = np.where(np.arange(60) == 2, 9 * 29, 29)
+    table = run(history(30, np.zeros(60), specs=[spec], squares=squares), "nothing", replicates=50)
+    assert table.loc["nothing", "faults_through"] == pytest.approx(0.18 * 2000, rel=0.15)
+    assert table.loc["ebcost", "lots_rejected"] == pytest.approx(1, abs=0.1)
