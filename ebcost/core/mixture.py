@@ -149,7 +149,7 @@ def _quantile(family: Family, prior: Prior, chance: float) -> float:
     mean, variance, _ = prior_moments(family, prior)
     side = 0 if chance < 0.5 else 1
     target = min(chance, 1 - chance)
-    scale = math.sqrt(variance) / _pace(family, mean)
+    scale = math.sqrt(variance) / pace(family, mean)
     x, low, high = ndtri(chance) * (scale if math.isinf(family.LOW) else min(scale, 1.0)), -math.inf, math.inf
     theta: float = mean
     for _ in range(200):
@@ -167,7 +167,7 @@ def _quantile(family: Family, prior: Prior, chance: float) -> float:
                 density += weight[k] * math.exp(family.log_density(a[k], b[k], theta))
         miss = np.log(tail / target) * (1 - 2 * side)
         low, high = (low, x) if miss > 0 else (x, high)
-        step = -miss * tail / (density * _pace(family, theta))
+        step = -miss * tail / (density * pace(family, theta))
         if abs(miss) < 1e-5:
             return family.moved(mean, x + step)  # type: ignore[no-any-return]
         reach = 2 * max(abs(x), scale)
@@ -178,9 +178,8 @@ def _quantile(family: Family, prior: Prior, chance: float) -> float:
 
 
 @scalar
-def _pace(family: Family, theta: float) -> float:
+def pace(family: Family, theta: float) -> float:
     """dθ/dx in `family.moved`."""
     if math.isinf(family.LOW):
         return 1.0
-    pace: float = theta * (1 - theta / family.HIGH)
-    return pace
+    return float(theta * (1 - theta / family.HIGH))

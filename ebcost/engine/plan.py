@@ -94,6 +94,12 @@ class Plan:
         plan.shape, plan.stages, plan.notes = index.shape, self.column("stage")[index], 0
         return plan
 
+    def overwrite(self, chosen: Bools, other: "Plan") -> None:
+        """Replace the chosen plans with `other`'s."""
+        own, new = ((plan.sizes, plan.risks, *(plan.rule or ())) for plan in (self, other))
+        for values, replacements in zip(own, new, strict=True):
+            values[chosen] = replacements
+
     def setting(self, name: str) -> Floats:
         return np.broadcast_to(self.settings.records[name], self.sizes.shape)
 

@@ -16,7 +16,7 @@ HAS_WITHIN = False
 THETA = "mean life"
 LOW, HIGH = 0.0, math.inf
 rules, search, spread = measured_rule, bounded_search, no_spread
-lot_variance, moved = poisson.lot_variance, poisson.moved
+moved = poisson.moved
 
 
 @scalar
@@ -113,6 +113,12 @@ def _outlives(a: float, b: float, n: float, t: float, age: float) -> float:
     if math.isinf(age):
         return 0.0
     return math.exp(-a * math.log1p(age / b)) * beta_tails(n, a, t / (b + age + t), (b + age) / (b + age + t))[0]
+
+
+@scalar
+def lot_variance(mean: float, tightness: float, unit: float) -> float:
+    """Lives cannot tell shapes just above 2 apart, though their variances differ without bound; so stop at 2.2."""
+    return mean * mean / (tightness + 0.2)
 
 
 @scalar
