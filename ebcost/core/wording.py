@@ -36,6 +36,11 @@ def instruction(family: str, plan: Mapping[str, Any]) -> str:
     return f"{inspect}, accept if {' and '.join(conditions)}" if conditions else inspect
 
 
+def money(amount: float) -> str:
+    """With cents, or four digits where the amount is small."""
+    return f"{amount:,.2f}" if amount == 0 or abs(amount) >= 1 else f"{amount:.4g}"
+
+
 def _finite(value: object) -> float | None:
     return float(value) if isinstance(value, Real) and math.isfinite(value) else None
 

@@ -149,13 +149,9 @@ class Explanation:
             return "This is the smallest sample that the settings allow, and a larger one would not pay for itself."
         saved = self.risks[0] - self.costs[0] - self.expected_loss
         return (
-            f"Inspecting {plan.n:,} instead of {first:,.0f} costs {_money(self.inspection_cost - self.costs[0])} more "
-            f"and avoids {_money(saved)} of expected loss; further items would cost more than they save."
+            f"Inspecting {plan.n:,} instead of {first:,.0f} costs {wording.money(self.inspection_cost - self.costs[0])} more "
+            f"and avoids {wording.money(saved)} of expected loss; further items would cost more than they save."
         )
-
-
-def _money(amount: float) -> str:
-    return f"{amount:,.0f}" if abs(amount) >= 100 else f"{amount:.3g}"
 
 
 def explain(spec: Spec, prior: Mapping[str, Any] | None = None) -> Explanation:
