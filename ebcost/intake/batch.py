@@ -54,14 +54,14 @@ def read_batch(
 
     lot, lot_first = groups(keys.stream.codes, keys.lot.codes, _apart(keys))
     part, first = (lot, lot_first) if len(keys.sample.names) == 1 else groups(lot, keys.sample.codes)
-    measured = np.array([spec.family == "normal" for spec in rows.specs], bool)[rows.stream[first]]
+    measured = rows.of_family("normal")[first]
     found = add_up(parts, part, measured)
     if "result" in fields:
         found["squares"] = _item_groups(parts, found, part, first, rows)
 
     inspected = np.bincount(lot[first], found["inspected"], len(lot_first)).astype(float)
     holds.check_lot_sizes(fields, keys, lot, lot_first, inspected, sizes, rows.setting("lot_size")[lot_first])
-    holds.check_neighbours(fields, keys)
+    holds.check_neighbours(fields, keys, rows)
     if len(first) > len(lot_first) and "date" in fields:
         holds.check_returns(fields, keys, lot, first)
     held, held_lots = holds.held_table(fields, keys, lot)
@@ -116,15 +116,14 @@ def _statistics(fields: Fields, rows: Rows) -> Statistics:
     _check_layouts(fields, families)
     shares: list[tuple[Bools, Statistics]] = []
     for family in families:
-        mask = rows.mask & np.array([spec.family == family for spec in rows.specs])[rows.stream]
+        mask = rows.of_family(family)
         if layouts_in(fields, family):
             shares += read_rows(fields, family, rows._replace(mask=mask))
         else:
             fields.hold(mask, None, needs(family), f"{_NAME_THEM}, or correct the stream's family.")
     if fields.table.overlong is not None:
-        overlong = np.isin(np.arange(len(rows.mask)), fields.table.overlong)
         remedy = "Put quotes round cells that hold the separator, such as decimal commas, and drop the file in again."
-        fields.hold(overlong & rows.mask, None, "the row has more cells than the header", remedy)
+        fields.hold(fields.table.overlong & rows.mask, None, "the row has more cells than the header", remedy)
     if len(shares) == 1 and len(families) == 1:
         return shares[0][1]
     merged = {name: np.full(len(rows.mask), np.nan) for name in Sample._fields}
@@ -158,7 +157,7 @@ def _item_groups(parts: Statistics, found: Statistics, part: Ints, first: Ints, 
     sizes = np.array([spec.group_size if spec.family == "binomial" else 1 for spec in rows.specs], np.int64)
     if (sizes == 1).all():
         return squares
-    size, count = sizes[rows.stream[first]], np.bincount(part)
+    size, count = sizes[rows.spec[first]], np.bincount(part)
     listed = (size > 1) & (count % size == 0) & (np.bincount(part, parts["inspected"] != 1) == 0)
     order = np.argsort(part, kind="stable")
     place = np.arange(len(part)) - np.repeat(np.cumsum(count) - count, count)

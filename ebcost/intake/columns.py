@@ -1,6 +1,7 @@
 """The `[columns]` settings: which of the user's headers hold what, and how their cells are spelled."""
 
 import io
+import unicodedata
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, Self
@@ -29,7 +30,7 @@ OneName = Annotated[Names, Field(max_length=1)]
 
 def stream_key(name: str) -> str:
     """What two spellings of one stream's name share."""
-    return name.strip().casefold()
+    return unicodedata.normalize("NFC", name).strip().casefold()
 
 
 class Columns(BaseModel):

@@ -2,9 +2,10 @@
 
 import csv
 import io
-from collections import deque
 from itertools import islice
 from pathlib import Path
+from statistics import mode
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +13,25 @@ import pyarrow.csv
 
 from ebcost.errors import DataError
 from ebcost.intake import limits
-from ebcost.intake.cells import Cells
+from ebcost.intake.cells import Cells, labels_of
 from ebcost.intake.columns import Columns
 from ebcost.intake.headers import find_header
 from ebcost.intake.table import Choose, Table
 
 _SEPARATORS = ",;\t|"
 _BLOCK = 1 << 22
+
+
+class _Top(NamedTuple):
+    """What the first lines show."""
+
+    separator: str
+    headers: list[str]
+    position: int
+    lines: int
+    """Up to the end of the header."""
+    width: int
+    """Of most rows; a separator at the end of a line makes it differ from the header's."""
 
 
 def read_delimited(path: Path, columns: Columns, choose: Choose, file: str) -> Table:
@@ -29,17 +42,30 @@ def read_delimited(path: Path, columns: Columns, choose: Choose, file: str) -> T
             f"{file} is not {columns.encoding} text. Save it as CSV UTF-8, or name its encoding under [columns]: "
             'encoding = "cp1252" for a Western Windows file, "utf-16" for "Unicode text".'
         ) from None
-    separator, headers, position, skip = _header(head, columns)
-    chosen = choose(headers)
-    limits.CELLS.check(lines * len(chosen), file)
-    table, ragged = _body(path, columns.encoding, separator, skip, len(headers), sorted({0, *chosen}))
-    height = table.num_rows + len(ragged)
-    if skip + height < lines:
-        _check_quotes(path, columns.encoding, separator, file)
-    mended = dict(zip(ragged, csv.reader(ragged.values(), delimiter=separator), strict=True))
-    cells = {int(name): Cells(_with_rows(table[name], int(name), mended)) for name in table.column_names}
-    overlong = np.array([row for row, found in mended.items() if "".join(found[len(headers) :]).strip()], np.int64)
-    return Table(headers, cells, height, position + 2, True, separator == ";", overlong)
+    top = _top(head, columns)
+    limits.COLUMNS.check(top.width, file)
+    chosen, beyond = sorted({0, *choose(top.headers)}), range(len(top.headers), top.width)
+    limits.CELLS.check(lines * (len(chosen) + len(beyond)), file)
+    if lines <= top.lines:
+        return Table(top.headers, dict.fromkeys(chosen, Cells(pa.array([], pa.string()))), 0)
+    table, uneven = _body(path, columns.encoding, top, [*chosen, *beyond], file)
+    height = table.num_rows + len(uneven)
+    if top.lines + height < lines:
+        _check_quotes(path, columns.encoding, top.separator, file)
+    cells = {int(name): Cells(_with_rows(table[name], int(name), uneven)) for name in table.column_names}
+    overlong = np.zeros(height, bool)
+    overlong[[row for row, found in uneven.items() if "".join(found[len(top.headers) :]).strip()]] = True
+    for position in beyond:
+        overlong |= ~labels_of(cells.pop(position)).blank()
+    return Table(
+        top.headers,
+        cells,
+        height,
+        top.position + 2,
+        typed_by_hand=True,
+        semicolons=top.separator == ";",
+        overlong=overlong,
+    )
 
 
 def _survey(path: Path, columns: Columns, file: str) -> tuple[int, list[str]]:
@@ -54,57 +80,61 @@ def _survey(path: Path, columns: Columns, file: str) -> tuple[int, list[str]]:
     return lines + (not block.endswith("\n")), list(islice(io.StringIO(head), wanted))
 
 
-def _header(head: list[str], columns: Columns) -> tuple[str, list[str], int, int]:
-    """The separator that gives the best header; that header, its position, and the lines up to its end."""
+def _top(head: list[str], columns: Columns) -> _Top:
+    """Under the separator that gives the best header."""
     options = []
     for separator in columns.separator or _SEPARATORS:
         reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
         rows = [([cell.strip() for cell in cells], reader.line_num) for cells in reader] or [([], 0)]
         likeness, position = find_header([cells for cells, _ in rows], columns)
-        options.append((likeness, separator, position, *rows[position]))
-    _, separator, position, headers, skip = max(options, key=lambda option: option[0])
-    return separator, headers or [""], position, skip
+        headers, lines = rows[position]
+        width = mode([len(cells) for cells, _ in rows[position:] if cells] or [1])
+        options.append((likeness, _Top(separator, headers, position, lines, width)))
+    return max(options, key=lambda option: option[0])[1]
 
 
-def _body(
-    path: Path, encoding: str, separator: str, skip: int, width: int, chosen: list[int]
-) -> tuple[pa.Table, dict[int, str]]:
-    """The rows as wide as the header, and the text of the others by position."""
-    ragged = {}
+def _body(path: Path, encoding: str, top: _Top, chosen: list[int], file: str) -> tuple[pa.Table, dict[int, list[str]]]:
+    """The rows of the usual width, and the cells of the others by position."""
+    uneven: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        ragged[row.number - skip - 1] = row.text
-        return "skip"
+        uneven[row.number - top.lines - 1] = row.text
+        return "error" if len(uneven) > limits.UNEVEN_ROWS.most else "skip"
 
     names = [str(position) for position in chosen]
-    table = pyarrow.csv.read_csv(
-        path,
-        pyarrow.csv.ReadOptions(
-            column_names=[*map(str, range(width))], skip_rows=skip, encoding=encoding, use_threads=False
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
-        ),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()),
-            include_columns=names,
-            null_values=[""],
-            strings_can_be_null=True,
-        ),
-    )
-    return table, ragged
+    try:
+        table = pyarrow.csv.read_csv(
+            path,
+            # Rows are only numbered when one thread reads them.
+            pyarrow.csv.ReadOptions(
+                column_names=[*map(str, range(top.width))], skip_rows=top.lines, encoding=encoding, use_threads=False
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=top.separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                include_columns=names,
+                include_missing_columns=True,
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+    finally:
+        limits.UNEVEN_ROWS.check(len(uneven), file)
+    return table, {row: next(csv.reader([text], delimiter=top.separator)) for row, text in uneven.items()}
 
 
 def _with_rows(column: pa.ChunkedArray, position: int, rows: dict[int, list[str]]) -> pa.Array:
     """The column with the rows that were set aside back in their places."""
     if not rows:
         return column.combine_chunks()
-    extra = pa.array(
-        [cells[position] or None if position < len(cells) else None for cells in rows.values()], pa.string()
-    )
-    order = np.insert(
-        np.arange(len(column)), np.array([*rows]) - np.arange(len(rows)), len(column) + np.arange(len(rows))
-    )
+    extra = pa.array(["".join(cells[position : position + 1]) or None for cells in rows.values()], pa.string())
+    counted = np.arange(len(rows))
+    order = np.insert(np.arange(len(column)), np.array([*rows]) - counted, len(column) + counted)
     return pa.concat_arrays([*column.chunks, extra]).take(order)
 
 
@@ -112,10 +142,11 @@ def _check_quotes(path: Path, encoding: str, separator: str, file: str) -> None:
     """Refuse a quote that is never closed, which would swallow the rows after it without a trace."""
     with path.open(encoding=encoding, newline="") as text:
         reader = csv.reader(text, delimiter=separator, strict=True)
-        ends: deque[int] = deque([0], maxlen=1)
+        sound_lines = 0
         try:
-            ends.extend(reader.line_num for _ in reader)
+            for _ in reader:
+                sound_lines = reader.line_num
         except csv.Error:
             raise DataError(
-                f'{file}, line {ends[0] + 1}: a cell opens with " but does not end with one. Close or remove the quote.'
+                f'{file}, line {sound_lines + 1}: a cell opens with " but does not end with one. Close or remove it.'
             ) from None

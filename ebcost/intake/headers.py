@@ -1,6 +1,7 @@
 """Finding the header row, and the column that holds each role."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ class Likeness(NamedTuple):
 
 def plain(header: str) -> str:
     """A header without its case, spacing and underscores."""
-    return re.sub(r"[\s_\-\ufeff\u200b]+", "", header).casefold()
+    return re.sub(r"[\s_\-\ufeff\u200b]+", "", unicodedata.normalize("NFKC", header)).casefold()
 
 
 def find_header(rows: Sequence[Sequence[str]], columns: Columns) -> tuple[Likeness, int]:
@@ -37,7 +38,7 @@ def match_roles(headers: Sequence[str], columns: Columns, file: str) -> Roles:
     limits.COLUMNS.check(len(headers), file)
     candidates = _candidates(headers, columns)
     for role in (*KEY_ROLES, "lot_size"):
-        absent = [name for name in _asked(columns, role) or () if not _named(name, headers, [*map(plain, headers)])]
+        absent = [name for name in _asked(columns, role) or () if not _Index(headers).named(name)]
         if absent and role not in candidates:
             raise DataError(
                 f"{file} has no column {absent[0]!r}, which [columns] names for {role}. {describe(headers)} "
@@ -59,6 +60,7 @@ def describe(headers: Sequence[str]) -> str:
 
 
 def _likeness(cells: Sequence[str], columns: Columns) -> Likeness:
+    cells = cells[: limits.COLUMNS.most]
     roles = _candidates(cells, columns)
     words = sum(any(map(str.isalpha, cell)) for cell in cells)
     return Likeness(0 if roles.keys().isdisjoint(RESULT_ROLES) else len(roles), words)
@@ -71,30 +73,39 @@ def _asked(columns: Columns, role: str) -> tuple[str, ...] | None:
 
 def _candidates(headers: Sequence[str], columns: Columns) -> dict[str, list[list[int]]]:
     """For each name of each role, the positions that answer to it: the user's names first, else the role's own."""
-    plains = [plain(header) for header in headers]
+    index = _Index(headers)
     asked = {role: _asked(columns, role) for role in ROLES}
-    found = {role: [_named(name, headers, plains) for name in names] for role, names in asked.items() if names}
+    found = {role: [index.named(name) for name in names] for role, names in asked.items() if names}
     found = {role: positions for role, positions in found.items() if all(positions)}
-    # A lot may be named after the column that dates it; otherwise a column has one role.
     taken = {role: {first for first, *_ in positions} for role, positions in found.items()}
     for role, names in asked.items():
         if role in found or names == ():
             continue
+        own = [name for name in index.plain if re.fullmatch(r"x\d+", name)] if role == "readings" else [role]
+        positions = [index.named(name) for name in own]
+        # A lot may be named after the column that dates it; otherwise a column has one role.
         used = {position for other in taken if role != "date" or other not in KEY_ROLES for position in taken[other]}
-        own = [header for header in plains if re.fullmatch(r"x\d+", header)] if role == "readings" else [role]
-        positions = [_named(name, headers, plains) for name in own]
         if positions and all(positions) and used.isdisjoint(first for first, *_ in positions):
             found[role] = positions
     return found
 
 
-def _named(name: str, headers: Sequence[str], plains: Sequence[str]) -> list[int]:
-    if name in headers:
-        return [position for position, header in enumerate(headers) if header == name]
-    if re.fullmatch("@[A-Z]{1,3}", name):
-        return [position for position in range(len(headers)) if _letter(position) == name[1:]]
-    sought = plain(name)
-    return [position for position, header in enumerate(plains) if header == sought]
+class _Index:
+    """The positions of a row's cells, by their text."""
+
+    def __init__(self, headers: Sequence[str]) -> None:
+        self.width = len(headers)
+        self.exact: dict[str, list[int]] = {}
+        self.plain: dict[str, list[int]] = {}
+        for position, header in enumerate(headers):
+            if header:
+                self.exact.setdefault(header, []).append(position)
+                self.plain.setdefault(plain(header), []).append(position)
+
+    def named(self, name: str) -> list[int]:
+        if name not in self.exact and re.fullmatch("@[A-Z]{1,3}", name):
+            return [position for position in range(self.width) if _letter(position) == name[1:]]
+        return self.exact.get(name) or self.plain.get(plain(name), [])
 
 
 def _letter(position: int) -> str:

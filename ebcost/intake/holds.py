@@ -1,5 +1,8 @@
 """The faults that only a whole lot shows, and the table of what is held."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +10,7 @@ from ebcost.core.arrays import Bools, Floats, Ints
 from ebcost.intake import limits
 from ebcost.intake.fields import Fields
 from ebcost.intake.keys import Keys
+from ebcost.intake.layouts import Rows
 from ebcost.intake.lots import last_given
 
 HELD_COLUMNS = ("stream", "lot", "sample", "file", "row", "column", "value", "reason", "remedy")
@@ -48,17 +52,18 @@ def check_returns(fields: Fields, keys: Keys, lot: Ints, first: Ints) -> None:
     )
 
 
-def check_neighbours(fields: Fields, keys: Keys) -> None:
-    """Hold the lot above a nameless row that seems to continue it, lest it be decided on part of its sample."""
+def check_neighbours(fields: Fields, keys: Keys, rows: Rows) -> None:
+    """Hold a lot that a nameless row next to it seems to belong to, lest it be decided on part of its sample."""
     if not keys.nameless.any():
         return
-    items = "inspected" not in fields and "readings" not in fields and "good" not in fields
-    same_lot = (keys.lot.codes[1:] == keys.lot.codes[:-1]) | keys.lot.blank()[1:]
-    same_stream = (keys.stream.codes[1:] == keys.stream.codes[:-1]) | keys.stream.blank()[1:]
+    piecemeal = fields.filled("result", "value") | (rows.setting("group_size") > 1)
+    same_lot, same_stream = np.diff(keys.lot.codes) == 0, np.diff(keys.stream.codes) == 0
+    below = keys.nameless[1:] & (same_lot | keys.lot.blank()[1:]) & (same_stream | keys.stream.blank()[1:])
+    above = keys.nameless[:-1] & same_lot
     fields.hold(
-        np.append(keys.nameless[1:] & same_lot & same_stream & items, False) & keys.data & ~keys.nameless,
+        (np.append(below, False) | np.append(False, above)) & piecemeal & keys.data & ~keys.nameless,
         None,
-        "the next row lacks a stream or lot, and may belong to this lot",
+        "a row next to this one lacks a stream or lot, and may belong to this lot",
         "Name the lot on every row, or set fill_down = true under [columns], and drop the file in again.",
     )
 
@@ -83,7 +88,7 @@ def held_table(fields: Fields, keys: Keys, lot: Ints) -> tuple[pd.DataFrame, Int
         line = {
             "stream": _names(keys.stream.text(rows).to_pylist()),
             "lot": _names(keys.lot.text(rows).to_pylist()),
-            "sample": np.where(undatable[rows], None, _names(keys.sample.text(rows).to_pylist())),
+            "sample": pd.Series(_names(keys.sample.text(rows).to_pylist()), dtype="str").mask(undatable[rows]),
             "file": fields.file,
             "row": rows + fields.table.first_row,
             "column": column,
@@ -93,6 +98,12 @@ def held_table(fields: Fields, keys: Keys, lot: Ints) -> tuple[pd.DataFrame, Int
         }
         parts.append(pd.DataFrame(line))
     return pd.concat(parts).astype(_TYPES).sort_values("row", ignore_index=True), lots
+
+
+def hold_message(hold: Mapping[Any, Any]) -> str:
+    """A row of the held table as sentences: the place, the cause and the remedy."""
+    subject = f"Lot {hold['lot']} of {hold['stream']}" if hold["lot"] and hold["stream"] else "The row"
+    return f"{hold['file']}, row {hold['row']}: {hold['reason'].rstrip('.')}. {subject} is held. {hold['remedy']}"
 
 
 def _first_rows(lots: Bools, first: Ints, height: int) -> Bools:

@@ -1,4 +1,4 @@
-"""Which rows are data, and the stream, lot, sample and date of each."""
+"""The stream, lot, sample and date of each row."""
 
 from pathlib import PurePath
 from typing import NamedTuple
@@ -7,18 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ebcost.core.arrays import Bools, Ints
+from ebcost.core.arrays import Bools
 from ebcost.errors import DataError
 from ebcost.intake import limits
-from ebcost.intake.cells import Cells, Labels, groups, joined, labels_of, matching
-from ebcost.intake.columns import FILE_ROW, RESULT_ROLES, ROW, stream_key
+from ebcost.intake.cells import Cells, Labels, groups, joined, labels_of
+from ebcost.intake.columns import FILE_ROW, ROW, stream_key
 from ebcost.intake.dates import NO_DATE, Dates, Times, dates_of, dates_of_text, days_of
 from ebcost.intake.fields import Fields
+from ebcost.intake.furniture import data_rows
 from ebcost.intake.headers import describe
 
-_TOTALS = (
-    r"(.* )?(sub-?)?totals?:?|totals?:? .*|(sum|summe|gesamt|gesamtergebnis|totale|totaal|合計|合计|average|mean):?"
-)
 _FILL_IN = "Fill it in, or set fill_down = true under [columns] if a blank means 'as above'; drop the file in again."
 
 
@@ -39,7 +37,7 @@ def read_keys(fields: Fields, only_stream: str | None) -> Keys:
     dates = _dates(fields)
     days = days_of(dates.values) if "date" in fields else Labels.constant("", fields.table.height)
     stream = _stream(fields, days, only_stream)
-    data = _data_rows(fields, stream, dates)
+    data = data_rows(fields, stream, dates)
     _check_dates(fields, dates, data)
     lot = _lot(fields, days, data)
     nameless = np.zeros_like(data)
@@ -49,19 +47,25 @@ def read_keys(fields: Fields, only_stream: str | None) -> Keys:
     sample, by_day = days, ~days.blank()
     if "sample" in fields:
         named = _name(fields, "sample", days)
-        _check_length(fields, "sample", named, data)
+        _check_text(fields, "sample", named, data)
         sample, by_day = _or_else(named, days), by_day & named.blank()
     return Keys(stream, lot, sample, dates.values, data, nameless, by_day)
 
 
 def _key_column(fields: Fields, position: int) -> Labels:
     """A column's text, carried down into merged cells and, if asked, into blank ones."""
-    labels = fields.labels(position)
+    labels = _without_point_zero(fields.labels(position))
     if not fields.columns.fill_down and position not in fields.table.merged:
         return labels
     source = np.arange(fields.table.height)
     source[labels.blank() if fields.columns.fill_down else fields.table.merged[position]] = 0
     return Labels(labels.codes[np.maximum.accumulate(source)], labels.names)
+
+
+def _without_point_zero(labels: Labels) -> Labels:
+    """Whole numbers that were exported as 1.0, 2.0, ... name the same lots as 1, 2, ..."""
+    exported = pc.all(pc.or_(pc.ends_with(labels.names, ".0"), pc.equal(labels.names, ""))).as_py()
+    return labels.renamed(pc.replace_substring_regex(labels.names, r"^(\d+)\.0$", r"\1")) if exported else labels
 
 
 def _dates(fields: Fields) -> Dates:
@@ -145,63 +149,12 @@ def _check_names(fields: Fields, role: str, names: Labels, data: Bools) -> None:
             fields.hold(
                 blank & _key_column(fields, position).blank(), position, f", so the row has no {role}", _FILL_IN
             )
-    _check_length(fields, role, names, data)
+    _check_text(fields, role, names, data)
 
 
-def _check_length(fields: Fields, role: str, names: Labels, data: Bools) -> None:
+def _check_text(fields: Fields, role: str, names: Labels, data: Bools) -> None:
     if role in fields:
         long = names.where(pc.greater(pc.utf8_length(names.names), limits.NAME_LENGTH))
         fields.hold(data & long, fields.at(role), f", which is longer than {limits.NAME_LENGTH} characters")
         control = names.where(pc.match_substring_regex(names.names, r"[\x00-\x08\x0e-\x1f\x7f]"))
         fields.hold(data & control, fields.at(role), ", which holds a control character")
-
-
-def _data_rows(fields: Fields, stream: Labels, dates: Dates) -> Bools:
-    """Rows that report something, or that name a lot whose results are missing."""
-    data = fields.filled("inspected", *RESULT_ROLES)
-    if not data.all():
-        has_lot = fields.filled("lot") if "lot" in fields else ~np.isnat(dates.values) | dates.ambiguous
-        if "lot" not in fields and "date" not in fields:
-            has_lot = np.full(len(data), "stream" in fields)
-        data |= has_lot & (fields.filled("stream") if "stream" in fields else ~stream.blank())
-    data &= ~_totals(fields, data)
-    if fields.table.typed_by_hand:
-        data &= ~_repeated_headers(fields, data)
-    return data
-
-
-def _totals(fields: Fields, data: Bools) -> Bools:
-    """Rows labelled as totals that do not name a lot in full, since "Total" may also be a supplier."""
-    naming = [position for role in ("stream", "lot") for position in fields.roles.get(role, ())]
-    labelling = {*naming, min(fields.table.cells), *fields.roles.get("date", ())}
-    totals = np.zeros_like(data)
-    for position in labelling if fields.table.typed_by_hand else naming:
-        labels = fields.labels(position)
-        labelled = labels.where(pa.array(matching(labels.names, _TOTALS)))
-        if labelled.any():
-            lot_columns = fields.roles.get("lot") or fields.roles.get("date", [])
-            unnamed = [fields.labels(other).blank() for other in (*lot_columns, *fields.roles.get("stream", ()))]
-            totals |= labelled & (position in lot_columns or not unnamed or np.logical_or.reduce(unnamed))
-    return totals | _unlabelled_total(fields, data & ~totals)
-
-
-def _unlabelled_total(fields: Fields, data: Bools) -> Bools:
-    """A last row with no name or date, whose count inspected is the sum of those above it."""
-    found = np.zeros_like(data)
-    if "inspected" in fields and data.sum() > 2 and fields.table.typed_by_hand:
-        rows: Ints = np.flatnonzero(data)
-        inspected = fields.numbers(fields.at("inspected")).values[rows]
-        named = any(role in fields for role in ("stream", "lot", "date"))
-        if named and np.isclose(inspected[-1], np.nansum(inspected[:-1]), rtol=1e-9):
-            found[rows[-1]] = not fields.filled("stream", "lot", "date")[rows[-1]]
-    return found
-
-
-def _repeated_headers(fields: Fields, data: Bools) -> Bools:
-    """Rows that repeat the header, as where exports were pasted end to end."""
-    repeated = data.copy()
-    for position, cells in fields.table.cells.items():
-        if repeated.any():
-            text = pc.utf8_trim(cells.values.fill_null(""), " \ufeff")
-            repeated &= pc.equal(text, fields.table.headers[position]).to_numpy(zero_copy_only=False)
-    return repeated

@@ -24,15 +24,20 @@ class Rows(NamedTuple):
     """The rows that one layout reads, with the settings of their streams."""
 
     mask: Bools
-    stream: Ints
+    spec: Ints
+    """Each row's position in `specs`."""
     specs: Sequence[Spec]
 
     def setting(self, key: str) -> Floats:
         """A setting for each row; NaN where it is not set."""
-        values = np.array([getattr(spec, key) for spec in self.specs], float)
+        values = np.array([getattr(spec, key) for spec in self.specs] or [None], float)
         if len(np.unique(values)) == 1:
-            return np.broadcast_to(values[0], self.stream.shape)
-        return values[self.stream]
+            return np.broadcast_to(values[0], self.spec.shape)
+        return values[self.spec]
+
+    def of_family(self, family: str) -> Bools:
+        chosen = np.array([spec.family == family for spec in self.specs], bool)
+        return self.mask if chosen.all() else self.mask & chosen[self.spec]
 
 
 class Layout(NamedTuple):

@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 
 from ebcost.core.arrays import Bools, Floats, Ints, Sample
 from ebcost.intake.cells import groups
-from ebcost.intake.dates import Times
+from ebcost.intake.dates import NO_DATE, Times
 from ebcost.spec import Spec
 
 Statistics = dict[str, Floats]
 """Some of the fields of a Sample; those left out are unknown."""
 
-_DIGITS = 24  # numbers in lot names are padded to this width, so that they sort as text
+_ZERO = ord("0")
 
 
 def sample_of(lots: pd.DataFrame) -> Sample:
@@ -46,11 +46,10 @@ def add_up(parts: Statistics, group: Ints, measured: Bools) -> Statistics:
 
 def earliest(dates: Times, group: Ints, count: int) -> Times:
     """Each group's first date, ignoring NaT."""
-    # As unsigned numbers counted from the least int64, which is NaT, less one: NaT wraps round to the greatest.
-    ticks = dates.astype("datetime64[us]", copy=False).view(np.uint64) + np.uint64(2**63 - 1)
-    least = np.full(count, np.iinfo(np.uint64).max)
-    np.minimum.at(least, group, ticks)
-    return (least - np.uint64(2**63 - 1)).view("datetime64[us]")
+    never = np.iinfo(np.int64).max
+    least = np.full(count, never, np.int64)
+    np.minimum.at(least, group, np.where(np.isnat(dates), never, dates.view(np.int64)))
+    return np.where(least == never, NO_DATE, least.view(dates.dtype))
 
 
 def last_given(values: Floats, group: Ints, count: int) -> Floats:
@@ -58,7 +57,7 @@ def last_given(values: Floats, group: Ints, count: int) -> Floats:
     rows = np.flatnonzero(~np.isnan(values))
     last = np.full(count, -1)
     np.maximum.at(last, group[rows], rows)
-    return np.append(values, np.nan)[last]
+    return np.append(values, np.nan).take(last)
 
 
 def pool(lots: pd.DataFrame, spec_of: Callable[[str], Spec]) -> pd.DataFrame:
@@ -96,23 +95,37 @@ def stage_order(lots: pd.DataFrame) -> Ints:
     dated = np.flatnonzero(~np.isnat(dates))
     if not len(dated):
         return arrival
-    names = _natural_ranks(pa.chunked_array(pa.array(lots["lot"], pa.large_string())).combine_chunks().take(dated))
+    names = pa.array(lots["lot"], pa.large_string()).take(dated)
+    keys = pa.table({"date": dates[dated], "natural": _natural_keys(names), "name": names})
     rank = np.zeros(len(lots), np.int64)
-    rank[dated[np.lexsort((names, dates[dated].view(np.int64)))]] = np.arange(1, len(dated) + 1)
+    order = pc.sort_indices(keys, [(key, "ascending") for key in keys.column_names])
+    rank[dated[np.asarray(order)]] = np.arange(1, len(dated) + 1)
     place = (stream * (len(lots) + 1) + rank)[arrival]
     undated = rank[arrival] == 0
     place = np.where(undated, np.maximum.accumulate(place), place)
     return arrival[np.argsort(place, kind="stable")]
 
 
-def _natural_ranks(names: pa.Array) -> Ints:
-    """Ranks that ignore case and compare runs of digits as numbers; names that tie are ranked as plain text."""
-    coded = pc.dictionary_encode(names)
-    padded = pc.replace_substring_regex(pc.utf8_lower(coded.dictionary), r"\d+", "0" * _DIGITS + r"\0")
-    natural = pc.replace_substring_regex(padded, rf"0*(\d{{{_DIGITS},}})", r"\1")
-    order = pc.sort_indices(
-        pa.table({"natural": natural, "plain": coded.dictionary}), [("natural", "ascending"), ("plain", "ascending")]
-    )
-    ranks = np.empty(len(order), np.int64)
-    ranks[order.to_numpy()] = np.arange(len(order))
-    return ranks[coded.indices.to_numpy()]
+def _natural_keys(names: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Bytes that sort as people expect: lower case, with each number as "0", its length, and its significant digits."""
+    lower = pc.utf8_lower(names.combine_chunks() if isinstance(names, pa.ChunkedArray) else names)
+    offsets = np.frombuffer(lower.buffers()[1], np.int64, len(lower) + 1)
+    text = np.frombuffer(lower.buffers()[2], np.uint8, offsets[-1])
+    digit = np.append((text >= _ZERO) & (text <= _ZERO + 9), False)
+    continues = digit & np.roll(digit, 1)
+    continues[offsets] = False
+    starts = np.flatnonzero(digit & ~continues)
+    ends = np.flatnonzero(digit & ~np.roll(continues, -1)) + 1
+    width = np.ones(len(text), np.int64)
+    significant = starts.copy()
+    zeros = np.flatnonzero(text[starts] == _ZERO)
+    while len(zeros):  # one pass for each leading zero
+        width[significant[zeros]] = 0
+        significant[zeros] += 1
+        zeros = zeros[significant[zeros] < ends[zeros]]
+        zeros = zeros[text[significant[zeros]] == _ZERO]
+    width[starts] += 2
+    keys, places = np.repeat(text, width), np.append(0, np.cumsum(width))
+    keys[places[starts]] = _ZERO
+    keys[places[starts] + 1] = np.minimum(ends - significant, 255)
+    return pa.Array.from_buffers(pa.large_binary(), len(lower), [None, *map(pa.py_buffer, (places[offsets], keys))])

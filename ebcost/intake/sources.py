@@ -1,6 +1,7 @@
 """Opening a file or a DataFrame as a table, whatever its kind."""
 
 import csv
+import os
 import zipfile
 from pathlib import Path
 
@@ -26,7 +27,8 @@ def read_table(source: Path | pd.DataFrame, columns: Columns, choose: Choose, fi
     if suffix not in _READERS:
         raise DataError(f"{file} is not a kind of file that ebcost reads. Save it as one of {', '.join(_READERS)}.")
     try:
-        size = source.stat().st_size
+        with source.open("rb") as opened:
+            size = opened.seek(0, os.SEEK_END)
         limits.FILE_BYTES.check(size, file)
         if not size:
             raise DataError(f"{file} is empty. Export it again.")

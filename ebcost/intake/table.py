@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from ebcost.core.arrays import Ints
+from ebcost.core.arrays import Bools, Ints
 from ebcost.intake.cells import Cells
 
 Choose = Callable[[list[str]], list[int]]
@@ -21,7 +21,7 @@ class Table:
     typed_by_hand: bool = False
     """A text file or a sheet, whose first column may label rows that are not data."""
     semicolons: bool = False
-    overlong: Ints | None = None
+    overlong: Bools | None = None
     """Rows with cells beyond the last header."""
     merged: Mapping[int, Ints] = field(default_factory=dict)
     """By column, the rows whose cell is merged with the one above."""

@@ -1,15 +1,17 @@
 """Spreadsheets: xlsx, xlsm, xlsb, xls and ods."""
 
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ebcost.core.arrays import Ints
 from ebcost.errors import DataError
-from ebcost.intake import limits
+from ebcost.intake import limits, sheet_probe
 from ebcost.intake.cells import cells_of, spell
 from ebcost.intake.columns import Columns
 from ebcost.intake.headers import Likeness, find_header, plain
@@ -42,6 +44,16 @@ def _check_size(path: Path, file: str) -> None:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             limits.WORKBOOK_BYTES.check(sum(part.file_size for part in archive.infolist()), file)
+    command = [sys.executable, "-P", sheet_probe.__file__, str(path), str(limits.WORKBOOK_MEMORY)]
+    probe = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    too_large = "memory allocation" in probe.stderr or "limit exceeded" in probe.stderr
+    if too_large or (not probe.returncode and int(probe.stdout) > limits.SHEET_CELLS):
+        raise DataError(
+            f"{file} has a sheet that spans more than {limits.SHEET_CELLS:,} cells, the limit. "
+            "Delete stray cells far from the data, or save the results as CSV or parquet."
+        )
+    if probe.returncode:
+        raise CalamineError(probe.stderr.strip().rpartition("\n")[2])
 
 
 def _sheet(book: CalamineWorkbook, columns: Columns, merges: bool, file: str) -> tuple[CalamineSheet, _Header]:
@@ -59,7 +71,7 @@ def _sheet(book: CalamineWorkbook, columns: Columns, merges: bool, file: str) ->
     best: tuple[CalamineSheet, _Header] | None = None
     for name in names:
         sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
-        header = _header(sheet, columns, file)
+        header = _header(sheet, columns)
         if best and best[1].likeness.roles and header.likeness.roles:
             raise DataError(
                 f"{file} has results on both sheets {best[0].name!r} and {name!r}. "
@@ -71,9 +83,7 @@ def _sheet(book: CalamineWorkbook, columns: Columns, merges: bool, file: str) ->
     return best
 
 
-def _header(sheet: CalamineSheet, columns: Columns, file: str) -> _Header:
-    last_row, last_column = sheet.end or (0, 0)
-    limits.SHEET_CELLS.check((last_row + 1) * (last_column + 1), file)
+def _header(sheet: CalamineSheet, columns: Columns) -> _Header:
     top = sheet.to_python(skip_empty_area=False, nrows=columns.header_row or limits.TITLE_ROWS)
     rows = [[spell(cell) for cell in row] for row in top] or [[]]
     likeness, position = find_header(rows, columns)

@@ -1,0 +1,59 @@
+"""`ebcost check`: how a file would be read, with nothing written."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ebcost.cli.options import HERE, JsonOption, SiteOption
+from ebcost.cli.output import print_json, print_table, say
+
+_LOT_COLUMNS = (
+    "stream",
+    "lot",
+    "sample",
+    "date",
+    "lot_size",
+    "inspected",
+    "total",
+    "mean",
+    "sd",
+    "failures",
+    "outside",
+)
+_SHOWN = 50
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", exists=True, dir_okay=False, help="Inspection results.")],
+    site: SiteOption = HERE,
+    everything: Annotated[bool, typer.Option("--all", help=f"List every lot, not only the first {_SHOWN}.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """A dry run: the lots as read, and what would be held. The exit status is 1 if anything would be.
+
+    \b
+    Examples:
+      ebcost check monday.xlsx
+      ebcost check monday.xlsx --site plant --json
+    """
+    from ebcost.intake.holds import hold_message
+    from ebcost.site.daily import Site
+    from ebcost.site.dry_run import dry_run
+    from ebcost.site.summary import counted
+
+    lots, held, skipped = dry_run(Site(site), file)
+    if as_json:
+        print_json({**dict.fromkeys([*lots, *held]), **row} for part in (lots, held) for row in part.to_dict("records"))
+    else:
+        most = None if everything else _SHOWN
+        print_table(lots[:most].to_dict("records"), (*_LOT_COLUMNS, "status"))
+        for hold in held[:most].to_dict("records"):
+            say(hold_message(hold))
+        new = int((lots["status"] == "new").sum())
+        say(
+            f"{new:,} new, {len(lots) - new:,} seen before, {len(held):,} held; {counted(skipped, 'row')} skipped. "
+            f"Nothing was written.{' --all lists the rest.' if most and max(len(lots), len(held)) > most else ''}"
+        )
+    if len(held):
+        raise typer.Exit(1)

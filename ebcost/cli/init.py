@@ -1,0 +1,56 @@
+"""`ebcost init`: a new site."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ebcost.cli.options import HERE, SiteArgument
+from ebcost.cli.output import say
+from ebcost.errors import SettingsError
+
+
+def command(
+    site: SiteArgument = HERE,
+    history: Annotated[
+        Path | None,
+        typer.Option(
+            "--from",
+            metavar="FILE",
+            exists=True,
+            dir_okay=False,
+            help="Past results, from which to propose the columns, the family and the starting prior.",
+        ),
+    ] = None,
+) -> None:
+    """Write a commented ebcost.toml and make the inbox. An existing ebcost.toml is never overwritten.
+
+    \b
+    Examples:
+      ebcost init
+      ebcost init plant --from history.xlsx
+    """
+    from ebcost.site.config import FILE
+    from ebcost.site.propose import plain_settings, propose
+    from ebcost.site.settings import parse_settings
+    from ebcost.site.summary import counted
+
+    path = site / FILE
+    if path.exists():
+        raise SettingsError(f"{path} exists already, and is left as it is. Edit it, or name another folder.")
+    proposal = propose(history) if history else None
+    text = proposal.text if proposal else plain_settings()
+    parse_settings(text, site.resolve())
+    (site / "inbox").mkdir(parents=True, exist_ok=True)
+    with path.open("x", encoding="utf-8") as file:
+        file.write(text)
+
+    say(f"Wrote {path}. Put your own costs in it.")
+    if proposal:
+        lots, held = proposal.batch.lots.drop_duplicates(["stream", "lot"]), len(proposal.batch.held)
+        found = f"{counted(len(lots), 'lot')} in {counted(lots['stream'].nunique(), 'stream')}"
+        say(f"The history reads as {proposal.family}: {found}{f', and {held:,} more would be held' if held else ''}.")
+        check = shlex.join(["ebcost", "check", str(history), "--site", str(site)])
+        say(f"The columns are a guess; see how they read: {check}")
+    say(f"Then copy results into {site / 'inbox'} and run: {shlex.join(['ebcost', 'run', str(site)])}")

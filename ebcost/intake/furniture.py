@@ -1,0 +1,87 @@
+"""Telling data from what people put round it: blank rows, units, notes, totals and repeated headers."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ebcost.core.arrays import Bools
+from ebcost.intake.cells import Labels, matching
+from ebcost.intake.columns import RESULT_ROLES
+from ebcost.intake.dates import Dates
+from ebcost.intake.fields import Fields
+
+_TOTAL = r"((grand |sub-?)?totals?|sum|average|mean|summe|gesamt|gesamtergebnis|totale|totaal|合計|合计):?"
+_TOTAL_OF = r".* (sub-?)?total:?|(sub-?)?totals?:? .*"
+
+
+def data_rows(fields: Fields, stream: Labels, dates: Dates) -> Bools:
+    """Rows that report something, or that name a lot whose results are missing."""
+    data = fields.filled("inspected", *RESULT_ROLES)
+    if not data.all():
+        data |= _names_a_lot(fields, stream, dates)
+    data &= ~_labelled_totals(fields)
+    if fields.table.typed_by_hand and data.any():
+        data &= ~_repeated_headers(fields, data)
+        data[0] &= not _opens_with_units(fields)
+        rows = np.flatnonzero(data)
+        if len(rows) > 2 and _is_total(fields, rows[-1], data):
+            data[rows[-1]] = False
+    return data
+
+
+def _names_a_lot(fields: Fields, stream: Labels, dates: Dates) -> Bools:
+    if "lot" in fields:
+        named = fields.filled("lot")
+    elif "date" in fields:
+        named = ~np.isnat(dates.values) | dates.ambiguous
+    else:
+        named = fields.filled("stream")
+    return named & (fields.filled("stream") if "stream" in fields else ~stream.blank())
+
+
+def _labelled_totals(fields: Fields) -> Bools:
+    """Rows labelled as totals that do not name a lot in full, since "Total" may also be a supplier."""
+    streams, lots, dates = (fields.roles.get(role, []) for role in ("stream", "lot", "date"))
+    naming = [*streams, *(lots or dates)]
+    labelling = {*naming, min(fields.table.cells)} if fields.table.typed_by_hand else {*streams, *lots}
+    totals = np.zeros(fields.table.height, bool)
+    for position in labelling:
+        labels = fields.labels(position)
+        labelled = labels.where(pa.array(matching(labels.names, f"{_TOTAL}|{_TOTAL_OF}")))
+        if labelled.any():
+            blanks = [fields.labels(other).blank() for other in naming if other != position]
+            totals |= labelled & (np.logical_or.reduce(blanks) if blanks else position not in streams)
+            if position in (lots or dates):
+                totals |= labels.where(pa.array(matching(labels.names, _TOTAL)))
+    return totals
+
+
+def _is_total(fields: Fields, row: int, data: Bools) -> bool:
+    """Whether a row adds up the rest of the `data`, and has no name but "Total", if any."""
+    positions = [fields.at(role) for role in ("stream", "lot", "date") if role in fields]
+    if "inspected" not in fields or not positions:
+        return False
+    names = [name for position in positions for name in fields.shown(position, np.array([row]))]
+    if any(names) and not matching(pa.array(names), _TOTAL).any():
+        return False
+    inspected = fields.numbers(fields.at("inspected"), counts=True).values
+    return bool(np.isclose(2 * inspected[row], np.nansum(inspected[data]), rtol=1e-9))
+
+
+def _opens_with_units(fields: Fields) -> bool:
+    """Whether the first row names no stream or lot and has no digit, as one of units such as "pcs" and "mm"."""
+    first = {position: fields.shown(position, np.array([0]))[0] for position in fields.table.cells}
+    naming = [fields.at(role) for role in ("stream", "lot", "date") if role in fields]
+    if "result" in fields or not naming or all(first[position] for position in naming):
+        return False
+    return not any(mark.isdecimal() for mark in "".join(first.values()))
+
+
+def _repeated_headers(fields: Fields, data: Bools) -> Bools:
+    """Rows that repeat the header, as where exports were pasted end to end."""
+    repeated = data.copy()
+    for position, cells in fields.table.cells.items():
+        if repeated.any():
+            text = pc.utf8_trim(cells.values.fill_null(""), " \ufeff")
+            repeated &= pc.equal(text, fields.table.headers[position]).to_numpy(zero_copy_only=False)
+    return repeated
