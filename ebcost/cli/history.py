@@ -6,7 +6,6 @@ import typer
 
 from ebcost.cli.options import HERE, JsonOption, SiteArgument, StreamOption
 from ebcost.cli.output import print_json, print_table, say
-from ebcost.errors import SettingsError, nearest
 
 _COLUMNS = ("stream", "stage", "lot", "date", "planned_n", "inspected", "total", "estimate", "lower", "upper", "action")
 
@@ -27,15 +26,13 @@ def command(
       ebcost history sites/dock-3 --json > decisions.json
     """
     from ebcost.ledger.results import current_plans, decision_history, stream_ids
-    from ebcost.names import stream_key
+    from ebcost.names import known_stream, stream_key
     from ebcost.site.config import Config
 
     keys = None if stream is None else [stream_key(stream)]
     with Config.read(site).ledger.read() as connection:
         if stream is not None and not stream_ids(connection, [stream_key(stream)]):
-            names = {stream_key(plan.stream): plan.stream for plan in current_plans(connection)}
-            remedy = f"The nearest is {names[nearest(stream, names)]!r}." if names else "Ingest some results first."
-            raise SettingsError(f"--stream: this site has no stream {stream!r}. {remedy}")
+            known_stream(stream, [plan.stream for plan in current_plans(connection)])
         rows = [row._asdict() for row in decision_history(connection, keys, superseded=superseded, last=last)]
     if as_json:
         print_json(rows)

@@ -20,8 +20,8 @@ def command(site: SiteArgument = HERE, as_json: JsonOption = False) -> None:
       ebcost verify sites/dock-3 --json
     """
     from ebcost.ledger.revisions import latest_revision
+    from ebcost.report.wording import counted
     from ebcost.site.settings import load_settings
-    from ebcost.site.summary import counted
     from ebcost.site.verify import verify
 
     settings = load_settings(site)

@@ -1,6 +1,6 @@
 """What the outbox, the report and the artifacts show: the ledger at one revision."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from ebcost.ledger.frames import as_frame, read_frame
 from ebcost.ledger.holds import OPEN_HOLDS
 from ebcost.ledger.results import DECISIONS, PLANS, current_plans, decisions_between
 from ebcost.ledger.revisions import latest_revision, marked_revision, revisions_after
+from ebcost.ledger.rounds import design_rows, recent_rounds
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Snapshot:
     """The decisions issued since then, the latest for each lot."""
     rejected_files: list[tuple[str, str]]
     """The files rejected since then, each with its reason."""
+    designs: Sequence[dict[str, Any]] = ()
+    """Rows of each system's latest round, and of earlier ones that have changed since then."""
 
 
 def take_snapshot(connection: Connection) -> Snapshot:
@@ -42,6 +45,7 @@ def take_snapshot(connection: Connection) -> Snapshot:
         since=since,
         decisions=decisions_frame(decisions_between(connection, since, revision)),
         rejected_files=[(str(entry.file), str(entry.reason)) for entry in recent if entry.kind == "rejected"],
+        designs=design_rows(recent_rounds(connection, since)),
     )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, select
 
+from ebcost.core.arrays import Bools, Ints
 from ebcost.engine import STATE_VERSION, Fleet
 from ebcost.intake import pool, sample_of, stage_order
 from ebcost.ledger import schema
@@ -95,7 +96,7 @@ def _start(
     return Start([states.get(stream_id) for stream_id in rows["id"].tolist()], begun.index[~begun["id"].isin(states)])
 
 
-def _disturbed(last: pd.DataFrame, topped_up: np.ndarray, earlier: pd.DataFrame, reported: pd.DataFrame) -> set[str]:
+def _disturbed(last: pd.DataFrame, topped_up: Bools, earlier: pd.DataFrame, reported: pd.DataFrame) -> set[str]:
     """The streams in which something before the last lot has changed, or may now come before it."""
     if last.empty:
         return set()
@@ -110,7 +111,7 @@ def _disturbed(last: pd.DataFrame, topped_up: np.ndarray, earlier: pd.DataFrame,
     return {key for part in (older_lot_changed, last_lot_moved, unplaced, overtaken) for key in part["stream"].tolist()}
 
 
-def _decide(fleet: Fleet, rows: pd.DataFrame, lots: pd.DataFrame, due: np.ndarray) -> pd.DataFrame:
+def _decide(fleet: Fleet, rows: pd.DataFrame, lots: pd.DataFrame, due: Bools) -> pd.DataFrame:
     stream = _positions(rows, lots)
     # Each stream's last lot goes through the final call, which keeps the state before it.
     is_last = ~lots["stream"].duplicated(keep="last").to_numpy()
@@ -119,7 +120,7 @@ def _decide(fleet: Fleet, rows: pd.DataFrame, lots: pd.DataFrame, due: np.ndarra
         fleet.learn(stream[~live], sample_of(lots[~live]))
     lots = lots[live]
     results = fleet.advance(stream[live], sample_of(lots), lots["lot_size"].to_numpy(), sheet=True)
-    return lots[[*LOT, "date"]].assign(**results)[due[live]]
+    return lots[[*LOT, "date"]].assign(**results).iloc[np.flatnonzero(due[live])]
 
 
 def _supersede(
@@ -183,9 +184,9 @@ def _last_seen(rows: pd.DataFrame, arrived: pd.DataFrame, history: pd.DataFrame,
     return np.where(rows["last_lot"].notna(), seen, np.datetime64("NaT", "D")).astype("datetime64[us]")
 
 
-def _positions(rows: pd.DataFrame, lots: pd.DataFrame) -> np.ndarray:
+def _positions(rows: pd.DataFrame, lots: pd.DataFrame) -> Ints:
     return rows.index.get_indexer(pd.Index(lots["stream"])).astype(np.int64)
 
 
-def _among(lots: pd.DataFrame, keys: pd.Index | pd.Series) -> np.ndarray:
-    return pd.Index(keys).unique().get_indexer(pd.Index(lots["stream"])) >= 0
+def _among(lots: pd.DataFrame, keys: pd.Index | pd.Series) -> Bools:
+    return np.greater_equal(pd.Index(keys).unique().get_indexer(pd.Index(lots["stream"])), 0)

@@ -28,7 +28,7 @@ from ebcost.ledger.revisions import (
 )
 from ebcost.ledger.snapshot import Snapshot, decisions_frame, plans_frame, take_snapshot
 from ebcost.ledger.streams import read_streams
-from ebcost.site import files, outbox, stage
+from ebcost.site import designs, files, outbox, stage
 from ebcost.site.advance import LEARNER, fleet_now, staged_lots
 from ebcost.site.instalments import spellings
 from ebcost.site.reporting import report_page
@@ -104,7 +104,7 @@ class Site:
             if not self._is_current(connection):
                 revision = latest_revision(connection) + 1
                 summary = stage.apply_settings(connection, revision, self.settings)
-                if summary.replanned:
+                if designs.follow_settings(connection, revision, self.settings.systems) or summary.replanned:
                     self.close_revision(connection, revision, "settings", summary)
                 set_mark(connection, "settings", self.settings.digest)
                 set_mark(connection, "learner", LEARNER)
@@ -124,9 +124,10 @@ class Site:
         return sum((Summary.from_json(entry.summary) for entry in unreported), nothing)
 
     def close_revision(
-        self, connection: Connection, revision: int, kind: Kind, summary: Summary, **source: str | None
+        self, connection: Connection, revision: int, kind: Kind, summary: Summary, **source: str
     ) -> Revision:
         """The last step of every transaction that changes the record."""
+        designs.follow_lots(connection, revision, self.settings.systems)
         summary.revision = revision
         entry = Revision(revision, kind, summary.to_json(), **source)
         add_revision(connection, entry)

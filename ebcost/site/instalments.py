@@ -20,7 +20,7 @@ _TOLERANCES = {"inspected": 1e-12, "total": 1e-12, "failures": 0.0, "squares": 1
 def keyed(lots: pd.DataFrame, file: str) -> pd.DataFrame:
     """A batch's lots with `stream` as the key, and the spelling that the file used as `name`."""
     codes, names = lots["stream"].factorize()
-    keys = pd.array([stream_key(name) for name in names.tolist()], dtype="str")
+    keys = pd.Index([stream_key(str(name)) for name in names.tolist()], dtype="str")
     return lots[REPORTED].assign(name=lots["stream"], stream=keys.take(codes), file=file, voided=False)
 
 

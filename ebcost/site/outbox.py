@@ -36,6 +36,10 @@ def write_current(outbox: Path, snapshot: Snapshot, report: str) -> None:
     wording = pd.array([instruction(row["family"], row) for row in rows], dtype="str")
     _write_both(outbox, "plans", plans.assign(instruction=wording))
     write_atomically(outbox / "held.csv", csv_bytes(snapshot.held))
+    if snapshot.designs:
+        write_atomically(outbox / "designs.csv", csv_bytes(pd.DataFrame(snapshot.designs)))
+    else:
+        (outbox / "designs.csv").unlink(missing_ok=True)
     write_atomically(outbox / "report.html", report.encode())
 
 

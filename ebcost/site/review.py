@@ -81,7 +81,7 @@ def lot_of(hold: Hold) -> tuple[str, str]:
 
 def oversize(fresh: pd.DataFrame, current: pd.DataFrame, spec_of: SpecOf) -> pd.DataFrame:
     """The instalments that take their lot past its size, each with the `reason`. Intake has checked each file alone."""
-    further = fresh[is_in(fresh, current, LOT) | fresh.duplicated(LOT, keep=False)]
+    further: pd.DataFrame = fresh[is_in(fresh, current, LOT) | fresh.duplicated(LOT, keep=False)]
     if further.empty:
         return further
     lots = pool(pd.concat([current[is_in(current, further, LOT)], further])[REPORTED].reset_index(drop=True), spec_of)
@@ -121,7 +121,7 @@ def _conflicts(pairs: pd.DataFrame, spec_of: SpecOf) -> list[Hold]:
 
 def _returned(fresh: pd.DataFrame, current: pd.DataFrame) -> pd.DataFrame:
     """Instalments, named only by their day, that are far in time from all the rest of their lot."""
-    further = fresh[is_in(fresh, current, LOT)]
+    further: pd.DataFrame = fresh[is_in(fresh, current, LOT)]
     if further.empty:
         return further
     further = further[further["sample"] == further["date"].dt.strftime("%Y-%m-%d")]
@@ -136,7 +136,7 @@ def _returned(fresh: pd.DataFrame, current: pd.DataFrame) -> pd.DataFrame:
 def _blocked(fresh: pd.DataFrame, holds: list[Hold]) -> pd.DataFrame:
     """A lot is not decided on its good samples while one of its samples is in doubt."""
     doubtful = pd.DataFrame([lot_of(hold) for hold in holds if hold.kind in ("row", "conflict")], columns=LOT)
-    return fresh[is_in(fresh, doubtful, LOT)].assign(reason="another sample of this lot is held")
+    return fresh.assign(reason="another sample of this lot is held").loc[is_in(fresh, doubtful, LOT), :]
 
 
 def _answered(holds: list[Hold], offered: pd.DataFrame, raised: list[Hold], file: str, repeats: set[int]) -> set[int]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
+from ebcost.core.arrays import Bools
 from ebcost.errors import SettingsError
 from ebcost.ledger.streams import drop_states, next_stream_id, read_streams, settings_ids
 from ebcost.site.config import FILE
@@ -57,6 +58,6 @@ def check_families(rows: pd.DataFrame, spec_of: SpecOf) -> None:
             )
 
 
-def are_silent(rows: pd.DataFrame, spec_of: SpecOf, today: date) -> "pd.Series[bool]":
+def are_silent(rows: pd.DataFrame, spec_of: SpecOf, today: date) -> Bools:
     patience = np.array([spec_of(name).silent_after for name in rows["name"].tolist()], dtype=float)
-    return (pd.Timestamp(today) - rows["last_seen"]).dt.days > patience
+    return np.greater((pd.Timestamp(today) - rows["last_seen"]).dt.days.to_numpy(), patience)

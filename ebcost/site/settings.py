@@ -10,6 +10,7 @@ from ebcost.errors import SettingsError, nearest
 from ebcost.intake import DEFAULT_STREAM, Columns, stream_key
 from ebcost.site.config import FILE, Config
 from ebcost.site.patterns import Patterns, is_glob
+from ebcost.site.systems import parse_systems
 from ebcost.spec import Spec
 from ebcost.spec.model import KEYS
 
@@ -43,7 +44,7 @@ class Settings:
         self.named_streams = [name.strip() for name in sections if not is_glob(name)]
 
         self.columns = Columns.parse(_table(tables.get("columns", {}), "[columns]"))
-        self.systems = _table(tables.get("systems", {}), "[systems]")
+        self.systems = parse_systems(_table(tables.get("systems", {}), "[systems]"), self.spec_of)
         self.schedule = _schedule(tables["schedule"]) if "schedule" in tables else None
 
     @property

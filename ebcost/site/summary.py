@@ -3,6 +3,8 @@
 import json
 from dataclasses import dataclass, field
 
+from ebcost.report.wording import counted
+
 
 @dataclass
 class Summary:
@@ -69,7 +71,3 @@ class Summary:
             if isinstance(value, list):
                 values[name] = [tuple(item) if isinstance(item, list) else item for item in value]
         return cls(**values)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

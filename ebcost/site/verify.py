@@ -21,6 +21,7 @@ from ebcost.ledger.streams import read_streams, recorded_settings
 from ebcost.site.advance import advance, fleet_now
 from ebcost.site.files import sha256_of
 from ebcost.site.roster import SpecOf, enrol, with_settings
+from ebcost.site.verify_rounds import round_mismatches
 from ebcost.spec import Spec
 
 # The learner keeps its state in single precision, and processors round the last bit differently.
@@ -51,7 +52,7 @@ def verify(ledger: Ledger, folder: Path, step: Callable[[int], None] = lambda st
         for entry in revisions_after(record, 0):
             differences += [*_check_file(entry, folder), *_check_revision(record, replay, entry, spec_with_id)]
             step(1)
-        return [*differences, *_check_present(record, spec_with_id)]
+        return [*differences, *_check_present(record, spec_with_id), *_check_rounds(record, spec_with_id)]
 
 
 def _check_file(entry: Revision, folder: Path) -> Iterator[Difference]:
@@ -95,6 +96,14 @@ def _check_present(record: Connection, spec_with_id: Callable[[int], Spec]) -> I
     for what, cached in (("current plan", False), ("cached state", True)):
         replayed = pd.DataFrame({"stream": rows.index, **fleet_now(record, rows, spec_of, cached=cached).plans()})
         yield from _compare(None, what, recorded, replayed)
+
+
+def _check_rounds(record: Connection, spec_with_id: Callable[[int], Spec]) -> Iterator[Difference]:
+    for row, column, replayed in round_mismatches(record, spec_with_id, _TOLERANCE):
+        what = f"round {row['round']} of {row['system']}"
+        yield Difference(
+            row["revision"], what, row["stream"], row["lot"] or "", column, str(row[column]), str(replayed)
+        )
 
 
 def _issued(connection: Connection, table: Table, revision: int) -> pd.DataFrame:

@@ -1,0 +1,176 @@
+"""Identity, instalments and order, across files."""
+
+from datetime import date, timedelta
+
+import pandas as pd
+import pytest
+
+import ebcost
+from ebcost.errors import SettingsError
+from ebcost.site import advance
+from tests.site.support import LOT_LOSS, assert_same_plans
+
+WEEK = [f"a,L{day},2026-01-0{day},100,{found}" for day, found in enumerate([1, 0, 3, 0, 9, 2, 1], 1)]
+NORMAL = '[defaults]\nfamily = "normal"\ncost = 0.01\nstart = { mean = 0, sd = 1, within_sd = 1 }\n'
+
+
+def test_second_run_changes_nothing(dock):
+    dock.run(*WEEK)
+    before = dock.files()
+    summary = dock.run()
+    assert (summary.headline(), summary.revision) == ("No new data.", 1)
+    assert dock.files() == before
+
+
+def test_one_file_of_many_lots_equals_many_files_of_one(dock, control):
+    for row in WEEK:
+        dock.drop(row)
+    dock.run()
+    control.run(*WEEK)
+    assert_same_plans(dock, control)
+    ours, theirs = (site.history().drop(columns=["revision", "flags"]) for site in (dock, control))
+    pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
+
+
+def test_site_decides_as_replay_does(dock):
+    dock.run(*WEEK, name="week.csv")
+    replayed = ebcost.replay(dock.folder / "archive" / "week.csv", dock.site.settings.spec_of("a"))
+    columns = ["stage", "lot", "planned_n", "total", "estimate", "lower", "upper", "action", "log_score"]
+    pd.testing.assert_frame_equal(dock.history()[columns], replayed[columns], check_dtype=False)
+
+
+def test_no_lot_influences_its_own_prior(dock):
+    dock.run(*WEEK)
+    sheet = dock.plans().iloc[0]
+    dock.run("a,L8,2026-01-08,100,60")
+    decided = dock.history().iloc[-1]
+    assert (decided.planned_n, decided.prior_mean, decided.accept_max) == (sheet.n, sheet.prior_mean, sheet.accept_max)
+
+
+def test_growing_log_counts_each_lot_once(dock, control):
+    for days in (3, 5, 7):
+        summary = dock.run(*WEEK[:days], name="log.csv")
+    control.run(*WEEK)
+    assert (summary.lots, summary.repeated) == (2, 5)
+    assert_same_plans(dock, control)
+    assert [len(text.splitlines()) for _, text in sorted(dock.files("archive").items())] == [4, 6, 8]
+
+
+def test_undated_lot_in_two_files_is_one_lot(dock):
+    header = "stream,lot,inspected,defective"
+    dock.run("a,L7,50,1", header=header)
+    assert not dock.run("A,L7,50,1", header=header).needs_attention
+    assert dock.run("a,L7,50,3", header=header).needs_attention
+    assert dock.history(superseded=True)[["stream", "inspected", "total"]].values.tolist() == [["a", 50, 1]]
+
+
+def test_readings_in_another_order_are_a_repeat(dock):
+    dock.configure(NORMAL)
+    rows = [f"a,L1,{value}" for value in (0.1, 0.2, -0.3, 0.7, -0.7)]
+    dock.run(*rows, header="stream,lot,value")
+    summary = dock.run(*reversed(rows), header="stream,lot,value")
+    assert (summary.repeated, summary.new_holds) == (1, [])
+    assert dock.run(*rows[:3], "a,L1,0.8", "a,L1,-0.8", header="stream,lot,value").needs_attention
+
+
+def test_further_instalment_supersedes_the_decision(dock, control):
+    dock.run(*WEEK, "a,L8,2026-01-08,120,0")
+    summary = dock.run("a,L8,2026-01-09,130,40")
+    control.run(*WEEK, "a,L8,2026-01-08,250,40")
+    first, second = dock.history(superseded=True).tail(2).itertuples()
+    assert (first.action, second.action, second.stage, second.inspected) == ("accept", "reject", 8, 250)
+    assert "decision_changed" in second.flags
+    assert summary.changed_decisions == summary.rejected_lots == [("a", "L8")]
+    assert second.estimate == control.history().iloc[-1].estimate
+    assert_same_plans(dock, control)
+
+
+def test_top_up_and_next_lot_read_no_history(dock, monkeypatch):
+    dock.run(*WEEK)
+    asked, read = [], advance.versions_of_streams
+    monkeypatch.setattr(advance, "versions_of_streams", lambda tx, ids: asked.extend(ids) or read(tx, ids))
+    dock.run("a,L7,2026-01-08,10,0", "a,L8,2026-01-08,100,0")
+    assert asked == []
+    dock.run("a,L7,2026-01-09,10,0")
+    assert len(asked) == 1
+
+
+def test_late_lot_takes_its_place_and_other_decisions_stand(dock, control):
+    dock.run(*WEEK[:4], *WEEK[5:])
+    issued = dock.history()
+    dock.run(WEEK[4])
+    control.run(*WEEK)
+    history = dock.history(superseded=True)
+    assert history["lot"].tolist() == [f"L{day}" for day in range(1, 8)]
+    pd.testing.assert_frame_equal(history.drop(4).reset_index(drop=True), issued)
+    assert history.loc[4, "log_score"] == control.history().loc[4, "log_score"]
+    assert_same_plans(dock, control)
+
+
+def test_lots_with_the_same_hash_are_told_apart(dock, monkeypatch):
+    monkeypatch.setattr("ebcost.ledger.lots.crc32", lambda text: 7)
+    dock.run(*WEEK[:3])
+    summary = dock.run(*WEEK)
+    assert (summary.repeated, summary.lots, summary.new_holds) == (3, 4, [])
+
+
+def test_changed_cost_replans_on_a_day_with_no_data(dock, control):
+    dock.run(*WEEK)
+    before, issued = dock.plans(), dock.history()
+    dearer = LOT_LOSS.replace("cost = 1", "cost = 2")
+    control.configure(dearer)
+    control.run(*WEEK)
+    dock.configure(dearer)
+    assert dock.run().replanned == 1
+    assert_same_plans(dock, control)
+    assert dock.plans().loc[0, "risk"] > before.loc[0, "risk"]
+    pd.testing.assert_frame_equal(pd.read_parquet(dock.folder / "outbox" / "plans.parquet")[list(before)], dock.plans())
+    pd.testing.assert_frame_equal(dock.history(), issued)
+
+
+def test_changed_learning_settings_rebuild_the_state(dock, control):
+    dock.run(*WEEK)
+    for site in (dock, control):
+        site.configure(LOT_LOSS + "start = { alpha = 3, beta = 40 }\n")
+    dock.run()
+    control.run(*WEEK)
+    assert_same_plans(dock, control)
+    dock.run("a,L7,2026-01-08,10,1")
+    control.run("a,L7,2026-01-08,10,1")
+    assert_same_plans(dock, control)
+    assert dock.differences() == []
+
+
+def test_a_comment_is_not_a_change(dock):
+    dock.run(*WEEK)
+    dock.configure(LOT_LOSS + "# checked\n")
+    assert dock.run().revision == 1
+
+
+def test_stream_with_lots_cannot_change_family(dock):
+    dock.run(*WEEK)
+    dock.configure(NORMAL)
+    before = dock.files()
+    with pytest.raises(SettingsError, match="recorded lots are binomial"):
+        dock.run()
+    assert dock.files() == before
+
+
+def test_named_stream_has_a_plan_before_its_first_lot(dock):
+    dock.configure(LOT_LOSS + "[streams.awaited]\n[streams.dropped]\n")
+    dock.run()
+    assert dock.plans()[["stream", "stage"]].values.tolist() == [["awaited", 1], ["dropped", 1]]
+    dock.configure(LOT_LOSS + "[streams.awaited]\n")
+    dock.run("L1,100,1", header="lot,inspected,defective")
+    assert dock.plans()[["stream", "stage"]].values.tolist() == [["awaited", 2]]
+    assert dock.differences() == []
+
+
+def test_silent_stream_is_announced_once_and_flagged_until_it_speaks(dock):
+    dock.configure(LOT_LOSS + "silent_after = 7\n")
+    week_ago, long_ago = (date.today() - timedelta(days) for days in (6, 9))
+    assert dock.run(f"lively,L1,{week_ago},100,1", f"quiet,L1,{long_ago},100,1").silent_streams == ["quiet"]
+    assert dock.run().silent_streams == []
+    assert dock.plans()["flags"].str.contains("silent").tolist() == [False, True]
+    dock.run("quiet,L2,100,1", header="stream,lot,inspected,defective")
+    assert not dock.plans()["flags"].str.contains("silent").any()
