@@ -1,6 +1,8 @@
 """The published copy of a site's priors, and the summary of each run. The ledger remains the record."""
 
 import hashlib
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 from prefect import get_client
@@ -18,6 +20,10 @@ def priors_key(site_key: str) -> str:
     return f"ebcost-priors-{site_key}"
 
 
+def designs_key(site_key: str) -> str:
+    return f"ebcost-designs-{site_key}"
+
+
 def summary_key(site_key: str) -> str:
     return f"ebcost-summary-{site_key}"
 
@@ -28,25 +34,32 @@ class Publisher:
     def __init__(self, site_name: str, site_key: str) -> None:
         self.site_name = site_name
         self.site_key = site_key
-        self._digest: str | None = None
+        self._digests: dict[str, str] = {}
 
     def priors(self, revision: int, plans: pd.DataFrame) -> bool:
         """Publish one table for all streams, unless the server's newest version is this one; say which."""
-        if plans.empty:
+        rows = plans.drop(columns="last_seen").assign(revision=revision).to_dict("records")
+        return self._table(priors_key(self.site_key), "Priors and next plans", revision, rows)
+
+    def designs(self, revision: int, rows: Sequence[Mapping[str, Any]]) -> bool:
+        """The same for the rounds of all systems."""
+        return self._table(designs_key(self.site_key), "Product designs", revision, rows)
+
+    def _table(self, key: str, title: str, revision: int, table: Sequence[Mapping[Any, Any]]) -> bool:
+        if not table:
             return False
-        table = plans.drop(columns="last_seen").assign(revision=revision)
-        rows = to_json(table.to_dict("records"), inf_nan_mode="null")
+        rows = to_json(table, inf_nan_mode="null")
         digest = hashlib.sha256(rows).hexdigest()
-        if digest == (self._digest or self._newest_digest()):
+        if digest == (self._digests.get(key) or self._newest_digest(key)):
             return False
         _create(
             "table",
-            priors_key(self.site_key),
-            f"Priors and next plans of {escape(self.site_name)}, ledger revision {revision}",
+            key,
+            f"{title} of {escape(self.site_name)}, ledger revision {revision}",
             rows.decode(),
             {"site": self.site_name, "revision": str(revision), "sha256": digest},
         )
-        self._digest = digest
+        self._digests[key] = digest
         return True
 
     def summary(self, headline: str, markdown: str, revision: int) -> str | None:
@@ -56,11 +69,11 @@ class Publisher:
         ui = get_current_settings().ui_url
         return f"{ui.rstrip('/')}/artifacts/artifact/{artifact}" if ui else None
 
-    def _newest_digest(self) -> str | None:
+    def _newest_digest(self, key: str) -> str | None:
         """Asked of the server, so that a new or restored server is brought up to date too."""
         with get_client(sync_client=True) as client:
             newest = client.read_artifacts(
-                artifact_filter=ArtifactFilter(key=ArtifactFilterKey(any_=[priors_key(self.site_key)])),
+                artifact_filter=ArtifactFilter(key=ArtifactFilterKey(any_=[key])),
                 sort=ArtifactSort.CREATED_DESC,
                 limit=1,
             )

@@ -5,10 +5,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, cast
 
-from prefect import flow, get_run_logger, task
+from prefect import State, flow, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run
-from prefect.states import Completed, Failed, State
+from prefect.states import Completed, Failed
 
 from ebcost.errors import DataError, EbcostError
 from ebcost.flows.artifacts import Publisher, priors_key
@@ -82,6 +82,7 @@ def _catch_up(site: Site) -> Outcome:
         snapshot = site.snapshot()
         if publisher.priors(snapshot.revision, snapshot.plans):
             log.info("Published the priors of ledger revision %d.", snapshot.revision)
+        publisher.designs(snapshot.revision, snapshot.designs)
         markdown = render_summary(site_report(site, snapshot), summary.headline())
         url = publisher.summary(summary.headline(), markdown, snapshot.revision)
         emit_events(name, key, summary, url)

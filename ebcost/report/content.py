@@ -5,12 +5,15 @@ The page and the artifact both lay out this content. It is plain text; each of t
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import pandas as pd
 
 from ebcost.core.wording import instruction
 from ebcost.ledger.snapshot import Snapshot
+from ebcost.report.design_wording import estimate_sentence, next_step
 from ebcost.report.wording import amount, counted, level
 
 Row = Mapping[Any, Any]
@@ -74,6 +77,12 @@ class Report:
     @property
     def plans_by_concern(self) -> Table:
         return _plan_table(by_concern(self.snapshot))
+
+    @property
+    def systems(self) -> list[Table]:
+        """One table for each round of a product design."""
+        rounds = groupby(self.snapshot.designs, itemgetter("system", "round"))
+        return [_round_table(list(rows)) for _, rows in rounds]
 
     @property
     def expected_cost(self) -> str:
@@ -181,6 +190,22 @@ def _plan_table(plans: pd.DataFrame) -> Table:
             "Instruction": lambda row: instruction(row["family"], row),
             "Expected level": _prior,
             "Expected cost": lambda row: amount(row["risk"]),
+            "Notes": lambda row: row["flags"].replace("_", " ").replace(",", ", "),
+        },
+    )
+
+
+def _round_table(rows: Sequence[Row]) -> Table:
+    return Table(
+        f"{rows[0]['system']}, round {rows[0]['round']}: {rows[0]['due']}",
+        f"{estimate_sentence(rows[0])} {next_step(rows)}".strip(),
+        pd.DataFrame(rows, dtype=object),
+        {
+            "Component": _text("stream"),
+            "Lot": _text("lot"),
+            "Inspected": lambda row: amount(row["inspected"]),
+            "Inspect now (n)": _text("n"),
+            "Next round (next_n)": _text("next_n"),
             "Notes": lambda row: row["flags"].replace("_", " ").replace(",", ", "),
         },
     )

@@ -15,6 +15,8 @@ def render_summary(report: Report, headline: str) -> str:
     if not report.attention:
         parts.append("Nothing.")
     parts += ["## Tomorrow's plans", *_table(report.plans_by_concern, SHOWN_PLANS)]
+    for table in report.systems[:SHOWN_PROBLEMS]:
+        parts += [f"### {escape(table.title)}", *_table(table, SHOWN_PLANS)]
     for view in report.views:
         parts += _view(view)
     parts += ["## Money", *_table(report.money, SHOWN_PLANS)]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ebcost.report.figures import BLUE, chart_style
+from ebcost.report.product_chart import risk_against_bound
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,9 +26,9 @@ def last_stages(table: pd.DataFrame) -> pd.DataFrame:
 
 def charts(table: pd.DataFrame) -> dict[str, "Figure"]:
     """The figures that suit the table, by title."""
-    if "stage" not in table:
-        return {}
     with chart_style():
+        if "bound" in table:
+            return {"Risk of each rule, with 95% bars; the paper's bound is dashed": risk_against_bound(table)}
         if table["stage"].max() == 1:
             return {"The envelope: the least risk possible under each truth": _envelopes(table)}
         return {
