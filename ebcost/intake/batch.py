@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ebcost.core.arrays import Bools, Floats, Ints, Sample
 from ebcost.errors import DataError
 from ebcost.intake import holds
 from ebcost.intake.cells import groups
 from ebcost.intake.columns import DEFAULT_STREAM, RESULT_ROLES, Columns
+from ebcost.intake.dates import Times
 from ebcost.intake.fields import Fields
 from ebcost.intake.headers import describe, match_roles
 from ebcost.intake.keys import Keys, read_keys
@@ -47,7 +49,13 @@ def read_batch(
     file's own in globs and messages. Raises DataError if the source cannot be read at all.
     """
     file = name or ("the table" if isinstance(source, pd.DataFrame) else source.name)
-    fields = _open(source, columns.for_file(file), file)
+    try:
+        return _read(_open(source, columns.for_file(file), file), spec_of, only_stream)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, UnicodeError) as error:
+        raise DataError(f"{file} has cells that are not text, numbers or dates ({error}). Export it again.") from None
+
+
+def _read(fields: Fields, spec_of: Callable[[str], Spec], only_stream: str | None) -> Batch:
     keys = read_keys(fields, only_stream)
     rows = _with_specs(keys, spec_of)
     parts, sizes = _statistics(fields, rows), _lot_sizes(fields, keys.data)
@@ -67,15 +75,21 @@ def read_batch(
     held, held_lots = holds.held_table(fields, keys, lot)
 
     good = keys.data[first] & ~np.isin(lot[first], held_lots)
-    kept, unknown = first[good], np.full(len(first), np.nan)
+    if "lot_size" in fields:
+        found["lot_size"] = last_given(sizes, part, len(first))
+    dates = earliest(keys.date, part, len(first)) if "date" in fields else keys.date[first]
+    lots = _lots_table(fields, keys, first[good], dates[good], {name: values[good] for name, values in found.items()})
+    return Batch(lots, held, int(np.count_nonzero(~keys.data)))
+
+
+def _lots_table(fields: Fields, keys: Keys, first: Ints, dates: Times, numbers: Statistics) -> pd.DataFrame:
     lots = {
-        **{role: pd.array(getattr(keys, role).text(kept), "str") for role in ("stream", "lot", "sample")},
-        "date": earliest(keys.date, part, len(first))[good] if "date" in fields else keys.date[kept],
-        "lot_size": (last_given(sizes, part, len(first)) if "lot_size" in fields else unknown)[good],
-        **{field: found.get(field, unknown)[good] for field in Sample._fields},
-        "row": kept + fields.table.first_row,
+        **{role: pd.array(getattr(keys, role).text(first), "str") for role in ("stream", "lot", "sample")},
+        "date": dates,
+        **{name: numbers.get(name, np.full(len(first), np.nan)) for name in ("lot_size", *Sample._fields)},
+        "row": first + fields.table.first_row,
     }
-    return Batch(pd.DataFrame(lots, copy=False), held, int(np.count_nonzero(~keys.data)))
+    return pd.DataFrame(lots, copy=False)
 
 
 def _open(source: Path | pd.DataFrame, columns: Columns, file: str) -> Fields:
@@ -136,7 +150,7 @@ def _statistics(fields: Fields, rows: Rows) -> Statistics:
 def _check_layouts(fields: Fields, families: Sequence[str]) -> None:
     if families and not any(layouts_in(fields, family) for family in families):
         raise DataError(f"{fields.file}: {needs(families[0])}. {describe(fields.table.headers)} {_NAME_THEM}.")
-    if fields.columns.censored and "censored" not in fields and "value" in fields and "exponential" in families:
+    if fields.columns.censored and "censored" not in fields and "exponential" in families:
         raise DataError(
             f"{fields.file} has no column {fields.columns.censored[0]!r}, which [columns] names for censored. "
             f"{describe(fields.table.headers)} Correct the name, or set censored = [] if every item failed."

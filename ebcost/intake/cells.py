@@ -65,7 +65,7 @@ def spell(value: object) -> str:
 def labels_of(cells: Cells) -> Labels:
     """Each cell's text, trimmed."""
     values = cells.values
-    if pa.types.is_null(values.type) or pa.types.is_string_view(values.type):
+    if pa.types.is_null(values.type):
         values = values.cast(pa.large_string())
     coded = pc.dictionary_encode(values)
     names, indices = _spelled(coded.dictionary), coded.indices

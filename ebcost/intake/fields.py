@@ -4,10 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from ebcost.core.arrays import Bools, Floats, Ints
-from ebcost.errors import DataError
 from ebcost.intake.cells import Cells, Labels, labels_of
 from ebcost.intake.columns import Columns
 from ebcost.intake.headers import match_roles
@@ -57,11 +55,7 @@ class Fields:
 
     def labels(self, position: int) -> Labels:
         if position not in self._labels:
-            try:
-                self._labels[position] = labels_of(self.table.cells[position])
-            except pa.ArrowException:
-                header, kind = self.table.headers[position], self.table.cells[position].values.type
-                raise DataError(f"{self.file}: column {header!r} holds {kind}. Export it as text or numbers.") from None
+            self._labels[position] = labels_of(self.table.cells[position])
         return self._labels[position]
 
     def shown(self, position: int, rows: Ints) -> list[str]:

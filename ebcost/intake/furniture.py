@@ -18,7 +18,7 @@ def data_rows(fields: Fields, stream: Labels, dates: Dates) -> Bools:
     """Rows that report something, or that name a lot whose results are missing."""
     data = fields.filled("inspected", *RESULT_ROLES)
     if not data.all():
-        data |= _names_a_lot(fields, stream, dates)
+        data |= _names_a_lot(fields, stream, dates) & ~_footnotes(fields, data, dates)
     data &= ~_labelled_totals(fields)
     if fields.table.typed_by_hand and data.any():
         data &= ~_repeated_headers(fields, data)
@@ -37,6 +37,16 @@ def _names_a_lot(fields: Fields, stream: Labels, dates: Dates) -> Bools:
     else:
         named = fields.filled("stream")
     return named & (fields.filled("stream") if "stream" in fields else ~stream.blank())
+
+
+def _footnotes(fields: Fields, reporting: Bools, dates: Dates) -> Bools:
+    """Undated phrases in the lot column, below the results and set off from them by a blank row."""
+    if "lot" not in fields or not fields.table.typed_by_hand:
+        return np.zeros_like(reporting)
+    lots = fields.labels(fields.at("lot"))
+    below = np.cumsum(reporting) == np.count_nonzero(reporting)
+    set_off = np.cumsum(below & ~reporting & lots.blank()) > 0
+    return set_off & dates.blank & lots.where(pc.match_substring(lots.names, " "))
 
 
 def _labelled_totals(fields: Fields) -> Bools:

@@ -142,7 +142,11 @@ def _mean_and_sd(fields: Fields, rows: Rows) -> Statistics:
 
 def _mean_life(fields: Fields, rows: Rows) -> Statistics:
     found = _summary(fields, rows, signed=False)
-    return found | {"failures": found["inspected"]}
+    if "censored" not in fields:
+        return found | {"failures": found["inspected"]}
+    censored = np.nan_to_num(fields.counts("censored", rows.mask, needed=False))
+    _at_most_inspected(fields, "censored", rows.mask & (censored > found["inspected"]), found["inspected"])
+    return found | {"failures": found["inspected"] - censored}
 
 
 def _outside(values: Floats, rows: Rows, censored: Bools | None = None) -> Statistics:

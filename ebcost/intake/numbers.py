@@ -80,7 +80,7 @@ def _parse(names: pa.Array, spelling: Spelling, counts: bool) -> Numbers:
         return Numbers(readings[spelling.setting], blank, np.zeros(len(names), bool))
     point, comma = readings["."], readings[","]
     values = np.where(np.isnan(point), comma, point)
-    doubtful = np.abs(point - comma) > 0
+    doubtful = (point < comma) | (point > comma)
     if doubtful.any():
         marks = _marks(readings) or spelling.marks_elsewhere()
         if not marks and counts:

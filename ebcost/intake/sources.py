@@ -79,6 +79,11 @@ def _arrow(values: pa.Array | pa.ChunkedArray) -> Cells:
         values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
     if pa.types.is_dictionary(values.type) and pa.types.is_primitive(values.type.value_type):
         values = values.dictionary_decode()
+    if pa.types.is_string_view(values.type):
+        values = values.cast(pa.large_string())
+    elif values.type in (pa.float16(), pa.float32()):
+        # By way of text, or a reading of 10.1 would become 10.10000038 and lie outside a limit of 10.1.
+        values = values.cast(pa.string()).cast(pa.float64())
     return Cells(values)
 
 

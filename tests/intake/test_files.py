@@ -53,6 +53,16 @@ def test_text_as_people_save_it_reads_like_the_clean_file(read, counts, text):
     assert counts(read(text)) == LOTS
 
 
+def test_a_footnote_is_skipped_but_a_last_lot_without_results_is_held(read):
+    batch = read("lot,inspected,defective\nLot 1,5,0\nLot 2,,\n\nExported by the lab\n")
+    assert (batch.lots.lot.tolist(), batch.held.lot.tolist(), batch.skipped) == (["Lot 1"], ["Lot 2"], 2)
+
+
+def test_bytes_that_are_not_text_are_refused(read):
+    with pytest.raises(DataError, match="not text, numbers or dates"):
+        read(TABLE.assign(lot=pd.array([b"\xff", b"a"], pd.ArrowDtype(pa.binary()))))
+
+
 def test_a_supplier_may_be_called_total(read, counts):
     assert counts(read(CLEAN + "Total,9,2026-01-07,10,1\n")) == [*LOTS, ("Total", "9", 10, 1)]
 

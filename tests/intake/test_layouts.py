@@ -65,6 +65,7 @@ def test_censored_lifetimes_add_time_but_no_failure_and_are_not_short(read):
     assert (lot.inspected, lot.total, lot.failures, lot.outside) == (4, 730, 2, 1)
     lot = read("lot,inspected,mean\nA,4,25\n", spec).lots.iloc[0]
     assert (lot.total, lot.failures, np.isnan(lot.outside)) == (100, 4, True)
+    assert read("lot,inspected,mean,censored\nA,4,25,3\nB,4,25,\nC,4,25,5\n", spec).lots.failures.tolist() == [1, 4]
 
 
 def test_readings_outside_are_counted_against_each_streams_own_limits(read):
@@ -77,6 +78,11 @@ def test_readings_outside_are_counted_against_each_streams_own_limits(read):
     for table in (wide, wide.melt(["stream", "lot"])):
         np.testing.assert_array_equal(read(table, specs).lots.outside, [2, 3, np.nan])
     assert read("lot,inspected,mean,sd,outside\nA,5,2,1,1\n", specs["both"]).lots.outside.tolist() == [1]
+
+
+def test_a_single_precision_reading_on_a_limit_is_inside(read):
+    table = pd.DataFrame({"lot": "A", "value": np.array([10.1, 10.2], np.float32)})
+    assert read(table, Spec(family="normal", upper_limit=10.1, **LIMITED)).lots.outside.tolist() == [1]
 
 
 def test_group_counts_are_squared_and_totals_are_not(read):
