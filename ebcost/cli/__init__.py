@@ -1,9 +1,10 @@
 """The command line. Each command is a module with a Typer function `command` that imports heavy things when run."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -63,13 +64,17 @@ def _application() -> typer.Typer:
     )
     app.callback()(_overview)
     for name in COMMANDS:
-        if find_spec(f"ebcost.cli.{name}"):
-            app.command(name)(import_module(f"ebcost.cli.{name}").command)
+        app.command(name)(import_module(f"ebcost.cli.{name}").command)
     return app
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit: 0 for success, 1 for data that needs attention, 2 for bad settings or usage."""
+    if arguments is None:
+        # The process is ours. Nearly all that it allocates, modules and rows, lives to the end: sweeping it for
+        # cycles as often as Python would, and once more on exit, takes a tenth of a large run and frees nothing.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         _application()(arguments, prog_name="ebcost")
     except EbcostError as error:

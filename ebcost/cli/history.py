@@ -25,7 +25,7 @@ def command(
       ebcost history --stream acme-bolts --all
       ebcost history sites/dock-3 --json > decisions.json
     """
-    from ebcost.ledger.results import current_plans, decision_history, stream_ids
+    from ebcost.ledger.results import as_dicts, current_plans, decision_history, stream_ids
     from ebcost.names import known_stream, stream_key
     from ebcost.site.config import Config
 
@@ -33,7 +33,7 @@ def command(
     with Config.read(site).ledger.read() as connection:
         if stream is not None and not stream_ids(connection, [stream_key(stream)]):
             known_stream(stream, [plan.stream for plan in current_plans(connection)])
-        rows = [row._asdict() for row in decision_history(connection, keys, superseded=superseded, last=last)]
+        rows = as_dicts(decision_history(connection, keys, superseded=superseded, last=last))
     if as_json:
         print_json(rows)
     elif rows:

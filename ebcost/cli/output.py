@@ -78,7 +78,9 @@ def progress(description: str, total: int | None) -> Iterator[Callable[[int], No
 
 def _plain(value: Any) -> Any:
     """The built-in form of a value that may come from NumPy or pandas."""
-    if hasattr(value, "tolist"):
+    if value is None or type(value) is str:
+        return value
+    if type(value) is not float and hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, float):
         return value if math.isfinite(value) else None

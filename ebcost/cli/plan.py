@@ -33,14 +33,14 @@ def command(
       ebcost plan --stream acme-bolts --lot-size 500
       ebcost plan sites/dock-3 --json
     """
-    from ebcost.ledger.results import current_plans
+    from ebcost.ledger.results import as_dicts, current_plans
     from ebcost.ledger.revisions import read_mark
     from ebcost.names import stream_key
     from ebcost.site.config import Config
 
     config = Config.read(site)
     with config.ledger.read() as connection:
-        plans = [row._asdict() for row in current_plans(connection, None if stream is None else [stream_key(stream)])]
+        plans = as_dicts(current_plans(connection, None if stream is None else [stream_key(stream)]))
         applied = read_mark(connection, "settings")
     varied = sum(plan["smallest_lot"] != plan["largest_lot"] for plan in plans) if lot_size is None else 0
     unseen = stream is not None and not plans
@@ -76,12 +76,8 @@ def print_plans(plans: Iterable[Row]) -> None:
 
 
 def _rounded(plan: Row) -> dict[str, float]:
-    return {name: significant(plan[name], 4) for name in ("risk", "prior_sd")}
+    return {name: float(f"{plan[name]:.4g}") for name in ("risk", "prior_sd") if plan[name] is not None}
 
 
 def _band(plan: Row) -> dict[str, str]:
     return {"lot_size": f"{plan['lot_size_from']}-{plan['lot_size']:.0f}"} if plan.get("lot_size_from") else {}
-
-
-def significant(value: float | None, digits: int) -> float:
-    return float("nan" if value is None else f"{value:.{digits}g}")

@@ -47,7 +47,7 @@ def stream_ids(connection: Connection, keys: Iterable[str]) -> Sequence[int]:
 def current_plans(connection: Connection, keys: Iterable[str] | None = None) -> list[Row[Any]]:
     """One row per stream, by name. Sorted here because databases disagree on the order of text."""
     query = PLANS if keys is None else PLANS.where(among(connection, streams.c.key, keys))
-    return sorted(connection.execute(query), key=lambda row: row[0].casefold())
+    return sorted(connection.execute(query).all(), key=lambda row: row[0].casefold())
 
 
 def decision_history(
@@ -69,6 +69,11 @@ def decision_history(
 def decisions_between(connection: Connection, after: int, until: int, *, superseded: bool = False) -> list[Row[Any]]:
     """The decisions of the revisions after one, up to and including another."""
     return _ordered(connection, DECISIONS.where(decisions.c.revision.between(after + 1, until)), superseded)
+
+
+def as_dicts(rows: Sequence[Row[Any]]) -> list[dict[str, Any]]:
+    names = rows[0]._fields if rows else ()
+    return [dict(zip(names, row, strict=True)) for row in rows]
 
 
 def _ordered(connection: Connection, query: Select[Any], superseded: bool) -> list[Row[Any]]:

@@ -112,7 +112,7 @@ def test_names_cannot_drive_the_terminal(capsys):
 @pytest.mark.parametrize(
     ("command", "unwanted"),
     [
-        ("--help", "sqlalchemy rich"),
+        ("--help", "sqlalchemy rich pydantic"),
         ("plan", ""),
         ("history --stream a", ""),
     ],
@@ -123,4 +123,4 @@ def test_commands_that_only_read_import_nothing_heavy(dock, command, unwanted):
     log = subprocess.run(arguments, cwd=dock.folder, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "typer" in imported
-    assert imported.isdisjoint(f"numpy pandas numba pydantic alembic prefect {unwanted}".split())
+    assert imported.isdisjoint(f"numpy pandas numba ebcost.spec alembic prefect {unwanted}".split())
