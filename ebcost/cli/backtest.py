@@ -49,13 +49,15 @@ def command(
     if left_out:
         names = ", ".join(left_out[:5]) + (f" and {len(left_out) - 5:,} more" if len(left_out) > 5 else "")
         warn(f'Left out, since only loss = "lot" is counted in money: {names}.')
-    replicates, lots = replicates or replicates_for(history), int(history.lengths.sum())
+    replicates, lots = replicates_for(history, replicates), int(history.lengths.sum())
     with progress("Replaying", lots) as advance:
         rows = backtest(history, schemes_for(history, named), replicates, seed, advance).to_dict("records")
     if as_json:
         print_json(rows)
         return
-    say(f"Streams: {len(history.specs):,}. Lots: {lots:,}. Each ± spans 95% of {replicates:,} simulated replays.\n")
+    say(
+        f"Streams: {len(history.specs):,}. Lots: {lots:,}. Each ± spans about 95% of {replicates:,} simulated replays.\n"
+    )
     print_table(map(_readable, rows))
     say(f"\n{_verdict(rows[1] if named else min(rows[1:], key=lambda row: row['cost']), bool(named))}")
     say(
@@ -88,5 +90,5 @@ def _verdict(rival: Row, is_present: bool) -> str:
     against = f"Against {'your present scheme' if is_present else 'the cheapest of the others'}, {rival['scheme']},"
     outcome = "saved" if rival["saving"] >= 0 else "cost an extra"
     share = f" ({abs(rival['saving']) / rival['cost']:.0%})" if rival["cost"] else ""
-    unsure = " That is within chance." if rival["saving_lower"] < 0 < rival["saving_upper"] else ""
+    unsure = " Luck could have reversed that." if rival["saving_lower"] < 0 < rival["saving_upper"] else ""
     return f"{against} ebcost would have {outcome} {_range(rival, 'saving')}{share}.{unsure}"

@@ -10,7 +10,6 @@ from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.futures import as_completed
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
-from prefect.utilities.annotations import quote
 
 from ebcost.errors import EbcostError, SettingsError
 from ebcost.flows.progress import advance
@@ -70,7 +69,7 @@ def _finished(runner: TaskRunner[Any], due: Mapping[int, Chunk]) -> Iterator[tup
     numbers = list(due)
     for first in range(0, len(numbers), WAVE):
         futures = {
-            runner.submit(simulate_chunk, {"number": n, "chunk": quote(due[n]), "code": code_version()}): n
+            runner.submit(simulate_chunk, {"number": n, "chunk": due[n], "code": code_version()}): n
             for n in numbers[first : first + WAVE]
         }
         for future in as_completed(list(futures)):

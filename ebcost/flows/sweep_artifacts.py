@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
+from pydantic_core import to_json
 
 from ebcost.report import sweep_charts
 from ebcost.report.figures import markdown_image
@@ -23,7 +24,7 @@ def artifact_key(out: Path, kind: str) -> str:
 
 def publish_results(table: pd.DataFrame, out: Path) -> None:
     summary = sweep_charts.last_stages(table)
-    rows = json.loads(summary.head(MOST_ROWS).to_json(orient="records", double_precision=15))
+    rows = json.loads(to_json(summary.head(MOST_ROWS).to_dict("records"), inf_nan_mode="null"))
     whole = f"The whole table is in {escape(out)}."
     create_table_artifact(
         rows,

@@ -49,6 +49,7 @@ def _by_stage(table: pd.DataFrame, draw: Callable[["Axes", pd.DataFrame, str], N
     figure = Figure(figsize=(9, 2.4 * down + 0.6 + 0.1 * len(lines)), layout="constrained")
     for position, truth in enumerate(truths, 1):
         axes = figure.add_subplot(down, across, position, xlabel="stage", ylabel=unit)
+        axes.locator_params(axis="x", integer=True)
         axes.set_title(truth if len(truth) <= 100 // across else f"{truth[: 100 // across]}…", fontsize=8)
         for colour, line in enumerate(lines):
             draw(axes, table[(table["truth"] == truth) & (names == line)], f"C{colour}")

@@ -20,7 +20,7 @@ from ebcost.simulation.schemes import OURS, Scheme
 from ebcost.spec import Spec, compile_specs
 
 MEASURES = ("inspected", "faults_through", "lots_rejected", "cost", "imputed_lots", "stops")
-_HISTORIES_AT_ONCE = 1000
+_HISTORIES_AT_ONCE = 250
 
 
 class History(NamedTuple):
@@ -84,18 +84,17 @@ def _replay(
     advance: Callable[[int], None],
 ) -> Floats:
     """The streams' totals, shaped (measures, schemes, replicates); ebcost is the first scheme."""
-    lengths = history.lengths[streams]
-    first_lots = (np.cumsum(history.lengths) - history.lengths)[streams]
-    by_stream = compile_specs([history.specs[stream] for stream in streams])
     copy_of = np.arange(len(streams)).repeat(replicates)
-    priors = take(_hindsight(by_stream, history.sample, first_lots, lengths), copy_of)
-    ours = Streams(by_stream.take(copy_of), len(copy_of))
+    lengths = history.lengths[streams][copy_of]
+    first_lots = (np.cumsum(history.lengths) - history.lengths)[streams][copy_of]
+    ours = Streams(compile_specs([history.specs[stream] for stream in streams]).take(copy_of), len(copy_of))
+    priors = _hindsight(ours.settings, history.sample, first_lots, lengths, rng)
     inspectors = [scheme.start(len(copy_of)) for scheme in schemes]
     totals = np.zeros((len(MEASURES), 1 + len(schemes), len(copy_of)))
     for stage in range(lengths[0]):
         # The longest streams come first, so those that still have lots are a leading slice.
-        running = slice(replicates * np.count_nonzero(lengths > stage))
-        at, settings = first_lots[copy_of[running]] + stage, ours.settings.take(running)
+        running = slice(np.count_nonzero(lengths > stage))
+        at, settings = first_lots[running] + stage, ours.settings.take(running)
         lots = WholeLots(settings, take(priors, running), take(history.sample, at), history.lot_size[at], rng)
         plan = ours.plan(lots.size, running)
         found = lots.count(plan.sizes)
@@ -113,11 +112,14 @@ def _replay(
     return np.asarray(totals.reshape(*totals.shape[:2], len(streams), replicates).sum(axis=2))
 
 
-def _hindsight(settings: Settings, sample: Sample, first_lots: Ints, lengths: Ints) -> Belief:
-    """The most likely prior for each stream's whole record. It serves the imputation only; no scheme sees it."""
+def _hindsight(settings: Settings, sample: Sample, first_lots: Ints, lengths: Ints, rng: np.random.Generator) -> Belief:
+    """The most likely prior for each history's whole record. It serves the imputation only; no scheme sees it.
+
+    Each is fitted to its own resample of the lots, so that doubt about the prior reaches the ranges.
+    """
     fit = Streams(replace(settings, estimator="likelihood"), len(lengths))
-    lots = np.concatenate([np.arange(first, first + length) for first, length in zip(first_lots, lengths, strict=True)])
-    fit.learn(fit.everyone.repeat(lengths), take(sample, lots))
+    owner = fit.everyone.repeat(lengths)
+    fit.learn(owner, take(sample, first_lots[owner] + rng.integers(lengths[owner])))
     return fit.beliefs()[0]
 
 

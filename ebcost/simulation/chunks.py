@@ -41,7 +41,7 @@ class Cell(Protocol):
 
 
 class Grid(NamedTuple):
-    """A validated sweep. `text` is the whole of what the user asked for, in one canonical spelling."""
+    """A validated sweep. `text` spells out all that the user asked for, to tell one sweep from another."""
 
     cells: Sequence[Cell]
     replicates: int
@@ -58,11 +58,12 @@ class Blocks(NamedTuple):
     stop: int
 
 
-class Chunk(NamedTuple):
-    """A few seconds of work, complete in itself."""
+class Chunk:
+    """A few seconds of work, complete in itself. A plain class, since Prefect and Dask take tuples apart."""
 
-    seed: int
-    parts: list[Blocks]
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+        self.parts: list[Blocks] = []
 
     def run(self) -> Tallies:
         return _merged(self._block_tallies())
@@ -84,7 +85,7 @@ def split(grid: Grid) -> list[Chunk]:
         start = 0
         while start < grid.replicates:
             if room <= budget * 1e-9:
-                chunks.append(Chunk(grid.seed, []))
+                chunks.append(Chunk(grid.seed))
                 room = budget
             blocks = math.ceil(room / (cell.block_size * cell.replicate_seconds))
             stop = min(start + blocks * cell.block_size, grid.replicates)

@@ -82,6 +82,7 @@ def _history_cells(table: Mapping[str, Any], replicates: int, place: str) -> lis
             f"{place}: truths is {'missing' if truths is None else repr(truths)}. "
             "Above [spec], list what lots really come from, such as truths = [{ mean = 0.02, sd = 0.01 }]."
         )
+    shared = shared.to_dict() if isinstance(shared, Spec) else shared
     if not isinstance(shared, Mapping):
         raise SettingsError(f"{place}: spec is {shared!r}. Give a table of settings.")
     combined = combinations(table.get("vary", {}), place, times=len(truths))

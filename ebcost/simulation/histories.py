@@ -23,8 +23,8 @@ Measures = tuple[Any, ...]
 """Each of MEASURES at one stage, with a value for each replicate."""
 
 # Rough microseconds for one lot, under squared loss and under the others.
-_LOT_MICROSECONDS = {"adaptive": (10, 100), "likelihood": (20, 30)}
-_PLUG_IN_MICROSECONDS = (0.15, 10)
+_LOT_MICROSECONDS = {"adaptive": (30, 200), "likelihood": (50, 100)}
+_PLUG_IN_MICROSECONDS = (0.15, 30)
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class HistoryCell:
 
     @property
     def block_size(self) -> int:
-        # Quick lots need long arrays, or the threads would spend their time waiting for Python.
-        return 10_000 if self._lot_microseconds < 1 else 250
+        # Some milliseconds of compiled work a stage, or the threads would spend their time waiting for Python.
+        return min(int(5000 / self._lot_microseconds), 10_000)
 
     @property
     def replicate_seconds(self) -> float:

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from ebcost.site.daily import Site
 
 from ebcost.errors import DataError, SettingsError
 from ebcost.intake import sample_of
+from ebcost.names import known_stream
 from ebcost.simulation import mil105e
 from ebcost.simulation.backtest import History
 from ebcost.simulation.schemes import EVERYTHING, NOTHING, Mil105e, Scheme, fixed_plan
+from ebcost.site.daily import Site
 
 LARGEST_LOT = 10**9 - 1  # NumPy draws without replacement from no more
-_REPLAYED_LOTS = 100_000
+_REPLAYED_LOTS = 40_000
+_FEWEST_REPLAYS = 10
+_MOST_REPLAYED_OF_A_STREAM = 5_000_000  # a stream's replays are all in memory at once
 
 
 class Record(NamedTuple):
@@ -24,6 +27,9 @@ class Record(NamedTuple):
 
 def read_record(site: Site, streams: Sequence[str] | None = None) -> Record:
     """The lots of the site's streams that are under the lot loss, or of those named."""
+    if streams:
+        known = site.plans()[1]["stream"]
+        streams = [known_stream(name, known) for name in streams]
     lots = site.lots(streams)
     if lots.empty:
         raise DataError(f"{site.folder} has no lots to replay. Put past results in inbox/ and run `ebcost ingest`.")
@@ -62,6 +68,12 @@ def schemes_for(history: History, named: Sequence[Scheme]) -> list[Scheme]:
     return [*dict.fromkeys(named), *(scheme for scheme in usual if scheme.name.partition(":")[0] not in kinds)]
 
 
-def replicates_for(history: History) -> int:
-    """Fewer replays of a long record, whose totals vary less."""
-    return int(np.clip(_REPLAYED_LOTS // history.lengths.sum(), 10, 200))
+def replicates_for(history: History, asked: int | None = None) -> int:
+    """As asked; by default, fewer replays of a long record, whose totals vary less."""
+    most = max(_MOST_REPLAYED_OF_A_STREAM // int(history.lengths.max()), _FEWEST_REPLAYS)
+    if asked and asked > most:
+        raise SettingsError(
+            f"--replicates is {asked:,}, too many for a stream of {history.lengths.max():,} lots. "
+            f"Ask for at most {most:,}."
+        )
+    return asked or int(np.clip(_REPLAYED_LOTS // history.lengths.sum(), _FEWEST_REPLAYS, 200))

@@ -69,6 +69,17 @@ def test_imputation_recovers_what_hidden_items_would_have_cost():
     np.testing.assert_allclose(partial["cost"], whole["cost"], rtol=0.1)
 
 
+def test_the_range_covers_the_faults_that_were_really_there():
+    """With 30 short samples, most of the doubt is about the supplier's mean rate."""
+    rng, spec, covered = np.random.default_rng(2), LOT | {"lot_size": 2000, "estimator": "fixed", "max_n": 2}, 0
+    for _ in range(25):
+        rates = rng.beta(4, 76, 30)
+        seen, hidden = rng.binomial(20, rates), rng.binomial(1980, rates)
+        row = run(history(20, seen, specs=[spec]), "nothing", replicates=40).loc["nothing"]
+        covered += row["faults_through_lower"] <= (seen + hidden).sum() <= row["faults_through_upper"]
+    assert covered >= stats.binom.ppf(0.01, 25, 0.95)
+
+
 def test_readings_are_judged_on_their_own_spread():
     """The third lot is centred, but with an sd of 3 it is 18% out of specification."""
     spec = LOT | {"family": "normal", "lower_limit": -4, "upper_limit": 4, "lot_size": 2000, "min_n": 20}

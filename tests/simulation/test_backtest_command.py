@@ -1,0 +1,68 @@
+import json
+import os
+
+import pytest
+
+from ebcost.cli import main
+
+SETTINGS = """
+[defaults]
+family = "binomial"
+cost = 1
+estimator = "moments"
+
+[streams.bolts]
+loss = "lot"
+lot_size = 100
+escape_cost = 50
+
+[streams.nuts]
+loss_scale = 1000
+"""
+LOTS = "stream,lot,lot_size,inspected,defective\nbolts,L1,,100,0\nnuts,L1,,20,1\nbolts,L2,300,300,9\nbolts,L3,,100,1\n"
+
+
+@pytest.fixture
+def ebcost(tmp_path, capsys):
+    (tmp_path / "inbox").mkdir()
+    (tmp_path / "ebcost.toml").write_text(SETTINGS)
+    (tmp_path / "inbox" / "lots.csv").write_text(LOTS)
+    os.utime(tmp_path / "inbox" / "lots.csv", (0, 0))
+
+    def run(command, *options):
+        with pytest.raises(SystemExit) as ended:
+            main([command, str(tmp_path), *options])
+        return ended.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_the_present_scheme_follows_ebcost_and_each_lot_keeps_its_own_size(ebcost):
+    ebcost("ingest")
+    status, out, err = ebcost("backtest", "--compare", "fixed:20:0", "--json")
+    rows = {row["scheme"]: row for row in json.loads(out)}
+    assert status == 0
+    assert list(rows) == ["ebcost", "fixed:20:0", "mil105e:0.65:II", "everything", "nothing"]
+    assert (rows["everything"]["cost"], rows["nothing"]["cost"], rows["fixed:20:0"]["inspected"]) == (500, 500, 60)
+    assert "nuts" in err
+
+
+def test_the_text_gives_the_saving_and_says_what_was_imputed(ebcost):
+    ebcost("ingest")
+    _, out, _ = ebcost("backtest", "--compare", "everything", "--stream", "BOLTS")
+    assert "Against your present scheme, everything, ebcost would have" in out
+    assert "imputed" in out
+    assert "limit numbers waived" in out
+
+
+def test_what_cannot_be_replayed_is_told_why(ebcost):
+    assert "ebcost ingest" in ebcost("backtest")[2]
+    ebcost("ingest")
+    for options, remedy in [
+        (("--stream", "nuts"), 'loss = "lot"'),
+        (("--stream", "bolt"), "bolts"),
+        (("--compare", "z1.4"), "mil105e:AQL"),
+    ]:
+        status, out, err = ebcost("backtest", *options)
+        assert (status, out) == (2, "")
+        assert remedy in err
