@@ -38,7 +38,9 @@ class Publisher:
 
     def priors(self, revision: int, plans: pd.DataFrame) -> bool:
         """Publish one table for all streams, unless the server's newest version is this one; say which."""
-        rows = plans.drop(columns="last_seen").assign(revision=revision).to_dict("records")
+        first = ["stream", "prior_mean", "prior_sd", "n"]  # the UI has room for about these
+        columns = [*first, *plans.columns.drop([*first, "last_seen"])]
+        rows = plans[columns].assign(revision=revision).to_dict("records")
         return self._table(priors_key(self.site_key), "Priors and next plans", revision, rows)
 
     def designs(self, revision: int, rows: Sequence[Mapping[str, Any]]) -> bool:

@@ -31,8 +31,8 @@ def stream_chart(family: str, lots: pd.DataFrame, plan: Row, explanation: "Expla
 
     with chart_style():
         figure = Figure(figsize=(9.6, 4.6))
-        _draw_lots(_panel(figure, _LOTS, f"{_MEASURES[family]} by lot, with 95% intervals", "lot number"), lots, plan)
-        _draw_sizes(_panel(figure, _SIZES, "Sample size", "lot number"), lots, plan)
+        _draw_lots(_panel(figure, _LOTS, f"{_MEASURES[family]} by lot, with 95% intervals", "stage"), lots, plan)
+        _draw_sizes(_panel(figure, _SIZES, "Sample size", "stage"), lots, plan)
         _draw_cost(_panel(figure, _COST, "Expected cost of the next lot", "sample size"), explanation, plan)
         if len(explanation.rates):
             _draw_acceptance(_panel(figure, _ACCEPTANCE, "Chance of acceptance", explanation.rate_name), explanation)
@@ -40,6 +40,9 @@ def stream_chart(family: str, lots: pd.DataFrame, plan: Row, explanation: "Expla
             axes.set_xlim(min([*lots["stage"], plan["stage"]]) - 1, plan["stage"] + 1)
         for axes in figure.axes[:3]:
             axes.locator_params("x", integer=True)
+        if family == "binomial":
+            for axis in (figure.axes[0].yaxis, *(axes.xaxis for axes in figure.axes[3:])):
+                axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     return figure
 
 

@@ -143,7 +143,7 @@ def _attention(snapshot: Snapshot) -> list[Table]:
             "Changed processes",
             "Recent lots no longer look like earlier ones. The plans have adapted; ask the supplier what changed.",
             _flagged(lots, "process_changed").drop_duplicates("stream"),
-            lot | {"Expected before": _prior},
+            lot,
         ),
         Table("Rejected lots", "Newest first.", lots[lots["action"] == "reject"], lot),
         Table(

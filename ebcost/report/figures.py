@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -44,7 +45,8 @@ def chart_style() -> Iterator[None]:
 def data_uri(figure: "Figure") -> str:
     """The figure as a self-contained image. Prefect's UI strips inline SVG, but shows this."""
     svg = io.BytesIO()
-    with chart_style():
+    with chart_style(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the text is set by the browser, in its own fonts
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Type": None, "Format": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 

@@ -15,10 +15,10 @@ def render_summary(report: Report, headline: str) -> str:
     if not report.attention:
         parts.append("Nothing.")
     parts += ["## Tomorrow's plans", *_table(report.plans_by_concern, SHOWN_PLANS)]
-    for table in report.systems[:SHOWN_PROBLEMS]:
-        parts += [f"### {escape(table.title)}", *_table(table, SHOWN_PLANS)]
     for view in report.views:
         parts += _view(view)
+    for table in report.systems[:SHOWN_PROBLEMS]:
+        parts += [f"### {escape(table.title)}", *_table(table, SHOWN_PLANS)]
     parts += ["## Money", *_table(report.money, SHOWN_PLANS)]
     return "\n\n".join(parts) + "\n"
 
@@ -27,7 +27,9 @@ def _table(table: Table, limit: int) -> list[str]:
     if not len(table):
         return ["None yet."]
     more = [f"And {len(table) - limit:,} more: see outbox/report.html."] if len(table) > limit else []
-    return [escape(table.advice), markdown.table(list(table.columns), table.rows(limit)), *more]
+    columns = zip(table.columns, *table.rows(limit), strict=True)
+    headings, *rows = zip(*(column for column in columns if any(column[1:])), strict=True)  # the UI is narrow
+    return [escape(table.advice), markdown.table(headings, rows), *more]
 
 
 def _view(view: StreamView) -> list[str]:

@@ -5,7 +5,6 @@ import subprocess
 import sys
 import time
 
-import httpx
 import pandas as pd
 import pytest
 
@@ -60,7 +59,6 @@ loss = "lot"
 cost = 1
 lot_size = 2000
 escape_cost = 50
-estimator = "moments"
 """
 
 
@@ -107,8 +105,14 @@ class Records:
     def __init__(self, url):
         self.url = url
 
+    def request(self, method, path, body=None):
+        from prefect.client.orchestration import SyncPrefectClient  # retries while the server's SQLite is busy
+
+        with SyncPrefectClient(self.url) as client:
+            return client.request(method, path, json=body)
+
     def find(self, kind, **query):
-        return httpx.post(f"{self.url}/{kind}/filter", json=query, timeout=60).raise_for_status().json()
+        return self.request("POST", f"/{kind}/filter", query).json()
 
     def artifacts(self, key):
         return self.find("artifacts", artifacts={"key": {"any_": [key]}}, sort="CREATED_DESC")[::-1]

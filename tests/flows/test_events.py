@@ -1,3 +1,4 @@
+import gc
 import json
 import re
 import threading
@@ -65,6 +66,7 @@ def test_a_run_emits_one_event_of_each_kind(records, new_site, drop, eventually)
     assert [payload["items"][0]["stream"] for payload in payloads.values()] == ["typo", "flips", "drifts", "quiet"]
 
 
+@pytest.mark.filterwarnings("ignore:unclosed:ResourceWarning")  # Prefect's own helpers leave their clients open
 def test_the_manuals_automation_calls_a_webhook_and_its_reader_reads(
     records, new_site, drop, eventually, manual, webhook
 ):
@@ -76,3 +78,4 @@ def test_the_manuals_automation_calls_a_webhook_and_its_reader_reads(
     automation.delete()
     assert webhook.received == [{"text": f"goods-in: 1 rejected lot: {stream} L1", "url": outcome.url}]
     assert [row["stream"] for row in manual["read_priors"](priors_key(site_key(site)))] == [stream]
+    gc.collect()

@@ -6,7 +6,6 @@ import signal
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import httpx
 import pandas as pd
 import psutil
 import pytest
@@ -82,8 +81,8 @@ def test_serve_runs_the_deployments_stops_cleanly_and_catches_up(
         return process
 
     def start(flow, **run):
-        deployment = httpx.get(f"{records.url}/deployments/name/{flow}/{key}").json()
-        httpx.post(f"{records.url}/deployments/{deployment['id']}/create_flow_run", json=run).raise_for_status()
+        deployment = records.request("GET", f"/deployments/name/{flow}/{key}").json()
+        records.request("POST", f"/deployments/{deployment['id']}/create_flow_run", run)
 
     def stop(process, signal_it):
         children = psutil.Process(process.pid).children(recursive=True)
@@ -136,6 +135,6 @@ def test_prefect_yaml_gives_a_worker_a_scheduled_run_and_a_sweep(records, new_si
     assert sweep["state_type"] == "COMPLETED"
     assert len(pd.read_parquet(tmp_path / "results.parquet")) == 3
     daily, *_ = eventually(lambda: records.runs("daily", "COMPLETED", "FAILED", "CRASHED"), 300)
-    httpx.delete(f"{records.url}/deployments/{daily['deployment_id']}").raise_for_status()
+    records.request("DELETE", f"/deployments/{daily['deployment_id']}")
     assert (daily["state_type"], daily["auto_scheduled"]) == ("COMPLETED", True)
     assert len(Site(site).history()) == 2

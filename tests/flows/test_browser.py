@@ -1,0 +1,96 @@
+"""The sample site in a real browser. Set EBCOST_SCREENSHOTS to a folder to keep pictures of what it saw."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from ebcost.flows.artifacts import priors_key
+from ebcost.flows.daily import daily
+from ebcost.flows.identity import site_key
+from ebcost.site.sample import make_sample_site
+
+CHROMIUM = shutil.which("chromium")
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="no chromium on PATH")
+
+
+@pytest.fixture(scope="module")
+def demo(prefect_server, tmp_path_factory):
+    """The sample site, the names of its batches, and the URL of its first run's summary."""
+    site = tmp_path_factory.mktemp("browser") / "ebcost-demo"
+    make_sample_site(site)
+    batches = sorted(path.name for path in (site / "inbox").iterdir())
+    return site, batches, daily(str(site)).url
+
+
+@pytest.fixture
+def page(demo, prefect_server):
+    """A page that must ask nothing of any other host, nor have the server fetch its lists from GitHub."""
+    outside = []
+
+    def stop(route):
+        outside.append(route.request.url)
+        route.abort()
+
+    own = ("file:", prefect_server.removesuffix("api"))
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+        page = browser.new_page(viewport={"width": 1400, "height": 1100})
+        page.route(lambda url: not url.startswith(own) or "/api/collections/" in url, stop)
+        yield page
+        browser.close()
+    assert outside == []
+
+
+def keep(page, name, **options):
+    if folder := os.environ.get("EBCOST_SCREENSHOTS"):
+        page.screenshot(path=Path(folder, f"{name}.png"), **options)
+
+
+def expect_a_drawn_chart(page):
+    chart = page.locator("img[alt^='Charts of']").first
+    expect(chart).to_be_visible()
+    assert chart.evaluate("image => image.decode().then(() => image.naturalWidth)") > 500
+
+
+def test_the_ui_shows_the_run_its_tasks_the_priors_and_a_chart(demo, page, prefect_server):
+    site, batches, summary = demo
+    ui = prefect_server.removesuffix("/api")
+    page.goto(f"{ui}/runs")
+    page.get_by_role("link", name="ebcost-demo 20").first.click()
+    page.wait_for_url("**/flow-run/**")
+    expect(page.get_by_role("tab", name="Artifacts")).to_be_visible()
+    page.get_by_role("tab", name="Task runs").click()
+    expect(page.get_by_role("link", name=batches[-1])).to_be_visible()
+    keep(page, "run")
+
+    page.goto(f"{ui}/artifacts/key/{priors_key(site_key(site))}")
+    page.locator("a[href*='/artifacts/artifact/']").first.click()
+    expect(page.locator("th", has_text="prior_mean")).to_be_visible()
+    expect(page.get_by_role("cell", name="thesis-example")).to_be_visible()
+    keep(page, "priors")
+
+    page.goto(summary)
+    expect(page.get_by_role("heading", name="Needs attention")).to_be_visible()
+    expect_a_drawn_chart(page)
+    keep(page, "summary")
+    page.get_by_role("heading", name="Tomorrow's plans").evaluate("heading => heading.scrollIntoView()")
+    keep(page, "summary-charts")
+
+
+def test_the_report_opens_offline_finds_a_stream_and_prints_only_the_sheet(demo, page):
+    page.goto((demo[0] / "outbox/report.html").as_uri())
+    expect_a_drawn_chart(page)
+    keep(page, "report", full_page=True)
+    page.emulate_media(media="print")
+    expect(page.get_by_role("heading", name="Needs attention")).to_be_hidden()
+    expect(page.get_by_role("cell", name="inspect 16", exact=True)).to_be_visible()
+    keep(page, "sheet")
+    page.emulate_media(media="screen")
+    page.get_by_label("Find a stream").fill("THESIS")
+    expect(page.locator(".sheet tbody tr:visible")).to_have_count(1)
