@@ -36,7 +36,7 @@ class DesignOptions(BaseModel):
 class _ComponentKeys(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    family: FamilyName
+    family: FamilyName  # type: ignore[valid-type]
     prior: Mapping[str, Any]
     cost: Positive
     max_n: Count | None = None

@@ -80,9 +80,9 @@ class Report:
 
     @property
     def systems(self) -> list[Table]:
-        """One table for each round of a product design."""
-        rounds = groupby(self.snapshot.designs, itemgetter("system", "round"))
-        return [_round_table(list(rows)) for _, rows in rounds]
+        """One table for each round of a product design, the most recently changed first."""
+        designs = sorted(self.snapshot.designs, key=itemgetter("revision", "round"), reverse=True)
+        return [_round_table(list(rows)) for _, rows in groupby(designs, itemgetter("system", "round"))]
 
     @property
     def expected_cost(self) -> str:

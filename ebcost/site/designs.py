@@ -11,11 +11,11 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ebcost.core.families import family
-from ebcost.ledger.lots import LOT, keys_of
+from ebcost.ledger.lots import LOT, is_in, keys_of
 from ebcost.ledger.rounds import RETIRED, append_round, every_round, latest_rounds
 from ebcost.ledger.streams import read_streams
 from ebcost.names import stream_key
-from ebcost.site.round_lots import Lots, instalments_of, plans_before, touched_lots
+from ebcost.site.round_lots import Lots, decided_lots, instalments_of, plans_before, touched_lots
 from ebcost.site.rounds import ESTIMATE, PILOT, Instalment, Part, Round, carried_on, first_sizes
 from ebcost.site.systems import Member, System
 
@@ -62,7 +62,7 @@ def _after_lots(
         for state in (Round(**record) for record in every_round(connection, stream_key(system.name))[:-1]):
             if not altered.isdisjoint(state.lots) and (again := _closed(connection, state)) != state:
                 yield again
-    arrivals, is_history = _arrivals(connection, system, touched[is_new])
+    arrivals, is_history = _arrivals(connection, system, touched[is_new], revision)
     if is_history:
         yield from _started_over(connection, system, before, arrivals)
     elif _begin_another(before, instalments_of(connection, before), arrivals):
@@ -76,15 +76,16 @@ def _after_lots(
             yield after
 
 
-def _arrivals(connection: Connection, system: System, new: pd.DataFrame) -> tuple[Lots, bool]:
-    """Each component's new lot, and whether the batch is history, which has several new lots of one component.
+def _arrivals(connection: Connection, system: System, new: pd.DataFrame, revision: int) -> tuple[Lots, bool]:
+    """Each component's new lot, and whether the batch is history, which brings several of a component's latest lots.
 
     Lots that sort before their stream's latest join no round. In history, only a sample named "pilot" does.
     """
     keys = [member.key for member in system.members]
     newest = new[new["lot"] == new["stream"].map(read_streams(connection, keys)["last_lot"])]
-    lots = new[new["stream"].isin(newest["stream"])].drop_duplicates(LOT)
-    is_history = bool(lots["stream"].duplicated().any())
+    decided = decided_lots(connection, revision, keys)
+    following = decided[is_in(decided, new, LOT)].assign(stage=lambda lots: lots["stage"] + 1)
+    is_history = bool(is_in(decided[is_in(decided, newest, LOT)], following, ["stream", "stage"]).any())
     names = dict(keys_of(newest[newest["sample"].str.casefold() == PILOT] if is_history else newest, LOT))
     return [names.get(key) for key in keys], is_history
 

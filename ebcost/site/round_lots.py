@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Table, select
 
 from ebcost.engine import Fleet
 from ebcost.intake import sample_of
@@ -24,13 +24,22 @@ Lots = Sequence[str | None]
 
 def touched_lots(connection: Connection, revision: int, keys: Sequence[str]) -> pd.DataFrame:
     """Every version of those lots of these streams to which this revision adds."""
-    lots, streams = schema.lots, schema.streams
+    return _versions(connection, _added(connection, schema.lots, revision, keys))
+
+
+def decided_lots(connection: Connection, revision: int, keys: Sequence[str]) -> pd.DataFrame:
+    """The decisions, with their stages, that this revision issues in these streams."""
+    return _added(connection, schema.decisions, revision, keys)
+
+
+def _added(connection: Connection, table: Table, revision: int, keys: Sequence[str]) -> pd.DataFrame:
+    streams = schema.streams
     query = (
-        select(streams.c.key.label("stream"), lots.c.lot)
-        .join_from(lots, streams, lots.c.stream_id == streams.c.id)
-        .where(lots.c.revision == revision, among(connection, streams.c.key, keys))
+        select(streams.c.key.label("stream"), table)
+        .join_from(table, streams, table.c.stream_id == streams.c.id)
+        .where(table.c.revision == revision, among(connection, streams.c.key, keys))
     )
-    return _versions(connection, read_frame(connection, query))
+    return read_frame(connection, query)
 
 
 def instalments_of(connection: Connection, state: Round) -> list[list[Instalment]]:

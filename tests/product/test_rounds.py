@@ -134,6 +134,11 @@ def test_history_opens_a_round_only_with_a_sample_named_pilot(dock, design):
     assert (design()["due"][0], design()["round"][0], design()["lot"]) == ("pilot", 2, [None, None])
 
 
+def test_a_late_lot_beside_a_pilot_does_not_make_it_history(site, design):
+    site.run("seal,H0,2025-12-01,,30,12", *lines("a", [60, 60], [4, 9]), header=HEADER)
+    assert (design()["due"][0], design()["lot"]) == ("top-up", ["R1", "R1"])
+
+
 def test_amended_and_late_lots_move_the_open_round_as_if_they_had_come_so(site, control, design):
     late, fixed = "seal,H0,2025-12-01,,30,12", "motor,R1,2026-02-01,pilot,60,2"
     report(site, "pilot", [60, 60], [4, 9])
@@ -234,6 +239,8 @@ def test_with_no_pilot_there_is_one_stage(dock, design):
     dock.configure(SETTINGS.replace('"seal", "motor"', '{ stream = "seal", max_n = 30 }').replace("cost = 1", FIXED))
     assert (design()["due"], design()["pilot"], design()["n"]) == (["top-up"], [0], [30])
     assert dock.files().keys() == {"ebcost.toml"}
+    dock.run()
+    assert dock.differences() == []
     report(dock, "all", [30], [3], streams=["seal"])
     assert (design()["due"], design()["estimate"]) == (["estimate"], [pytest.approx(28 / 32)])
 

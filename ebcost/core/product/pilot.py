@@ -12,7 +12,8 @@ from ebcost.core.product.components import Component, prior_moments
 from ebcost.core.product.outlook import Outlook, SecondStage
 
 _LEAST_SAVING = 5e-4  # of the single stage's risk; a smaller one is within the error of the averages
-_WORK = 600  # pilots tried × components, after which no more are refined
+_LEAST_TRIES = 15
+_WORK = 600  # further pilots to try × components
 _STEPS = (2.0, 1.4, 1.15, 1.0)  # factors on a size, which always moves by one item at least
 
 
@@ -25,9 +26,10 @@ class _Search:
     """The pilots tried so far, and the best of them."""
 
     def __init__(self, components: Sequence[Component], terms: Terms) -> None:
-        points = lattice.MEDIUM if len(components) <= 8 else lattice.COARSE
+        few = 8 if np.isinf(terms.budget) else 2  # a second stage takes ten times as long within a budget
+        points = lattice.MEDIUM if len(components) <= few else lattice.COARSE
         self._outlook = Outlook(components, terms, quick_exact_sizes(len(components)), points)
-        self._terms = terms
+        self._terms, self._tries = terms, _LEAST_TRIES + _WORK // len(components)
         self._risks: dict[bytes, float] = {}
         self.best, self.least = np.zeros(len(components)), np.inf
 
@@ -50,7 +52,7 @@ class _Search:
         start = self.least
         for direction in (1, -1):
             before = np.inf
-            while self.least < before and len(self._risks) * len(which) < _WORK + 15 * len(which):
+            while self.least < before and len(self._risks) < self._tries:
                 before = self.least
                 change = np.maximum(np.abs(self.best * factor**direction - self.best), 1)
                 self.risk(self.best + direction * change * which)
