@@ -109,7 +109,7 @@ def age(folder, until):
 def plant_days(top):
     for name, settings in CASES.items():
         days(top, settings, 2, streams=3)  # compiles
-        folder, first, later, memory = days(top, settings)
+        folder, first, later, memory = days(top, settings, 2)
         baseline = read_and_total(folder)
         show(f"ingest, 10,000 streams, {name}: first day / read and total", first / baseline, "x", at_most=7)
         show(f"ingest, 10,000 streams, {name}: later day / read and total", later / baseline, "x", at_most=7)
@@ -117,7 +117,7 @@ def plant_days(top):
         show("  peak memory", memory, "GB", at_most=2)
 
     own = "".join(f"[streams.part-{n}]\ncost = {0.5 + n / 1e4}\nlot_size = {500 + n}\n" for n in range(STREAMS))
-    folder, first, later, _ = days(top, CASES["binomial, lot"] + own)
+    folder, first, later, _ = days(top, CASES["binomial, lot"] + own, 2)
     baseline = read_and_total(folder)
     show("ingest, every stream its own cost and lot size: first day", first / baseline, "x", at_most=10)
     show("ingest, every stream its own cost and lot size: later day", later / baseline, "x", at_most=10)

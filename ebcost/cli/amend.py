@@ -14,7 +14,7 @@ def command(
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why; it is kept in the ledger.")],
     file: Annotated[
         Path | None,
-        typer.Argument(metavar="[FILE]", exists=True, dir_okay=False, help="The lots, laid out like any batch."),
+        typer.Argument(metavar="FILE", exists=True, dir_okay=False, help="The lots, laid out like any batch."),
     ] = None,
     site: SiteOption = HERE,
     void: Annotated[bool, typer.Option("--void", help="Strike the lots out, and dismiss their holds.")] = False,

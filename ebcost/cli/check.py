@@ -38,9 +38,9 @@ def command(
       ebcost check monday.xlsx --site plant --json
     """
     from ebcost.intake.holds import hold_message
+    from ebcost.report.wording import counted
     from ebcost.site.daily import Site
     from ebcost.site.dry_run import dry_run
-    from ebcost.site.summary import counted
 
     lots, held, skipped = dry_run(Site(site), file)
     if as_json:

@@ -13,7 +13,7 @@ from ebcost.cli.run import run_flow
 
 
 def command(
-    site: Annotated[Path, typer.Argument(metavar="[SITE]", help="The folder to make.")] = Path("ebcost-demo"),
+    site: Annotated[Path, typer.Argument(metavar="SITE", help="The folder to make.")] = Path("ebcost-demo"),
     as_json: JsonOption = False,
 ) -> None:
     """Make a site with simulated suppliers, run the daily flow on it, and print tomorrow's plans.

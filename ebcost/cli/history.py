@@ -1,11 +1,12 @@
 """`ebcost history`: the decisions on record."""
 
+import math
 from typing import Annotated
 
 import typer
 
 from ebcost.cli.options import HERE, JsonOption, SiteArgument, StreamOption
-from ebcost.cli.output import print_json, print_table, say
+from ebcost.cli.output import Row, print_json, print_table, say
 
 _COLUMNS = ("stream", "stage", "lot", "date", "planned_n", "inspected", "total", "estimate", "lower", "upper", "action")
 
@@ -37,8 +38,18 @@ def command(
     if as_json:
         print_json(rows)
     elif rows:
-        for row in rows:
-            row["date"] = row["date"] and row["date"].removesuffix("T00:00:00").replace("T", " ")
-        print_table(rows, [*_COLUMNS[stream is not None :], *(["revision"] if superseded else []), "flags"])
+        print_table(
+            map(_brief, rows), [*_COLUMNS[stream is not None :], *(["revision"] if superseded else []), "flags"]
+        )
     else:
         say("No decisions yet.")
+
+
+def _brief(row: Row) -> Row:
+    """No time of day at midnight, and no more digits than the interval's width gives meaning to."""
+    brief = {**row, "date": row["date"] and row["date"].removesuffix("T00:00:00").replace("T", " ")}
+    width = (row["upper"] or 0) - (row["lower"] or 0)
+    if 0 < width < math.inf and row["estimate"] is not None:
+        decimals = 2 - math.floor(math.log10(width))
+        brief |= {name: round(row[name], decimals) for name in ("estimate", "lower", "upper")}
+    return brief

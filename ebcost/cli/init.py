@@ -31,10 +31,10 @@ def command(
       ebcost init
       ebcost init plant --from history.xlsx
     """
+    from ebcost.report.wording import counted
     from ebcost.site.config import FILE
     from ebcost.site.propose import plain_settings, propose
     from ebcost.site.settings import parse_settings
-    from ebcost.site.summary import counted
 
     path = site / FILE
     if path.exists():

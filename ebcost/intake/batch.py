@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ebcost.core.arrays import Bools, Floats, Ints, Sample
-from ebcost.errors import DataError
+from ebcost.errors import DataError, SettingsError
 from ebcost.intake import holds
 from ebcost.intake.cells import groups
 from ebcost.intake.columns import DEFAULT_STREAM, RESULT_ROLES, Columns
@@ -57,7 +57,7 @@ def read_batch(
 
 def _read(fields: Fields, spec_of: Callable[[str], Spec], only_stream: str | None) -> Batch:
     keys = read_keys(fields, only_stream)
-    rows = _with_specs(keys, spec_of)
+    rows = _with_specs(fields, keys, spec_of)
     parts, sizes = _statistics(fields, rows), _lot_sizes(fields, keys.data)
 
     lot, lot_first = groups(keys.stream.codes, keys.lot.codes, _apart(keys))
@@ -104,12 +104,25 @@ def _open(source: Path | pd.DataFrame, columns: Columns, file: str) -> Fields:
     return Fields(read_table(source, columns, choose, file), columns, file)
 
 
-def _with_specs(keys: Keys, spec_of: Callable[[str], Spec]) -> Rows:
-    """The rows that belong to a stream, with each distinct Spec once; other rows point to an arbitrary one."""
+def _with_specs(fields: Fields, keys: Keys, spec_of: Callable[[str], Spec]) -> Rows:
+    """The rows of the streams that have settings, with each distinct Spec once; other rows point to any one."""
     named = keys.data & ~keys.stream.blank()
     codes = keys.stream.codes
     present = np.flatnonzero(np.bincount(codes if named.all() else codes[named]))
-    specs = [spec_of(name) for name in keys.stream.names.take(present).to_pylist()]
+    specs: list[Spec] = []
+    refusals: dict[int, SettingsError] = {}
+    for code, name in zip(present.tolist(), keys.stream.names.take(present).to_pylist(), strict=True):
+        try:
+            specs.append(spec_of(name))
+        except SettingsError as error:
+            refusals[code] = error
+    if refusals and not specs:
+        raise next(iter(refusals.values()))
+    if refusals:  # one mistyped supplier must not stop all the others
+        unknown = named & np.isin(codes, list(refusals))
+        remedy = "Correct the name or give the stream a section in ebcost.toml, and drop the file in again."
+        fields.hold(unknown, fields.at("stream"), ", which has no complete settings", remedy)
+        named, present = named & ~unknown, np.setdiff1d(present, list(refusals))
     distinct = {id(spec): spec for spec in specs}
     number = {key: position for position, key in enumerate(distinct)}
     position = np.zeros(len(keys.stream.names), np.int64)

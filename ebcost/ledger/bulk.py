@@ -30,5 +30,10 @@ def write_columns(
         connection.exec_driver_sql(str(compiled), rows)
 
 
+def storable(value: Any) -> Any:
+    """PostgreSQL's text cannot hold NUL, which only what is quoted from a faulty file can contain."""
+    return value.replace("\0", "\N{REPLACEMENT CHARACTER}") if isinstance(value, str) else value
+
+
 def next_number(connection: Connection, column: ColumnElement[int]) -> int:
     return (connection.scalar(select(func.max(column))) or 0) + 1

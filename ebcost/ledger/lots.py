@@ -12,7 +12,7 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, insert, select, true
+from sqlalchemy import ColumnElement, Connection, func, insert, select, true
 
 from ebcost.ledger.bulk import among, next_number
 from ebcost.ledger.frames import read_frame, write_frame
@@ -64,6 +64,11 @@ def versions_of_streams(connection: Connection, stream_ids: Iterable[Any] | None
 
 def versions_of_revision(connection: Connection, revision: int) -> pd.DataFrame:
     return _versions(connection, lots.c.revision == revision)
+
+
+def count_by_revision(connection: Connection, revisions: Iterable[int]) -> dict[int, int]:
+    query = select(lots.c.revision, func.count()).where(among(connection, lots.c.revision, revisions))
+    return dict(connection.execute(query.group_by(lots.c.revision)).all())
 
 
 def in_force(versions: pd.DataFrame) -> pd.DataFrame:

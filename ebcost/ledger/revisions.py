@@ -41,8 +41,10 @@ def add_revision(connection: Connection, revision: Revision) -> None:
     connection.execute(insert(revisions), asdict(revision))
 
 
-def revisions_after(connection: Connection, revision: int) -> list[Revision]:
+def revisions_after(connection: Connection, revision: int, file: str | None = None) -> list[Revision]:
     query = select(revisions).where(revisions.c.revision > revision).order_by(revisions.c.revision)
+    if file is not None:
+        query = query.where(revisions.c.file == file)
     return [Revision(**row) for row in connection.execute(query).mappings()]
 
 

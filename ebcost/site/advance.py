@@ -189,4 +189,4 @@ def _positions(rows: pd.DataFrame, lots: pd.DataFrame) -> Ints:
 
 
 def _among(lots: pd.DataFrame, keys: pd.Index | pd.Series) -> Bools:
-    return np.greater_equal(pd.Index(keys).unique().get_indexer(pd.Index(lots["stream"])), 0)
+    return np.asarray(pd.Index(keys).unique().get_indexer(pd.Index(lots["stream"])) >= 0)

@@ -70,11 +70,13 @@ def withdraw(site: Site, named: Sequence[Named], reason: str, *, void: bool, pat
         wanted = pd.DataFrame(keyed_names, columns=IDENTITY)
         known = versions_of_lots(connection, wanted)
         dismissed = _holds_on(holds, keyed_names)
-        found = {*map(lot_of, dismissed), *(keys_of(known, LOT) if void else ())}
+        found = {*((*lot_of(hold), hold.sample) for hold in dismissed), *(keys_of(known, IDENTITY) if void else ())}
+        found |= {(stream, lot, None) for stream, lot, _ in found}
         for name, key in zip(named, keyed_names, strict=True):
-            if key[:2] not in found:
+            if key not in found:
+                sample = "" if name.sample is None else f" with a sample {name.sample!r}"
                 raise DataError(
-                    f"Stream {name.stream!r} has no {'lot' if void else 'hold on a lot'} named {name.lot!r}. "
+                    f"Stream {name.stream!r} has no {'lot' if void else 'held lot'} {name.lot!r}{sample}. "
                     "Nothing was amended; `ebcost history` and outbox/held.csv give the names."
                 )
         close_holds(connection, dismissed, "dismissed", revision)
@@ -103,7 +105,8 @@ def _revise(site: Site, change: Change, reason: str, path: Path | None) -> Summa
                 source: dict[str, str] = {}
                 if path is not None:
                     content = path.read_bytes()
-                    source = site.source("archive", files.printable_name(path), sha256(content).hexdigest(), revision)
+                    source = site.source("archive", files.printable_name(path), revision)
+                    source["sha256"] = sha256(content).hexdigest()
                     files.write_atomically(site.folder / source["kept_as"], content)
                 site.close_revision(connection, revision, "amendment", summary, reason=reason, **source)
         return site.finish()
@@ -135,6 +138,7 @@ def _matched(offered: pd.DataFrame, known: pd.DataFrame, holds: list[Hold]) -> t
     """
     held = pd.DataFrame([(*lot_of(hold), hold.sample) for hold in holds], columns=IDENTITY)
     placed = is_in(offered, known, IDENTITY) | is_in(offered, held, IDENTITY)
+    placed |= is_in(offered, held[held["sample"].isna()], LOT)
     current = in_force(known)
     unclaimed = current[~is_in(current, offered, IDENTITY)]
     loose = ~placed & is_in(offered, unclaimed, LOT)

@@ -6,6 +6,7 @@ Each step can be repeated, so whatever a crash cuts short, the next run complete
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from filelock import FileLock
@@ -14,6 +15,7 @@ from sqlalchemy import Connection
 from ebcost.engine import Fleet
 from ebcost.errors import DataError
 from ebcost.intake import Batch, read_batch, stream_key, waiting_files
+from ebcost.ledger.bulk import storable
 from ebcost.ledger.lots import versions_of_streams
 from ebcost.ledger.results import decision_history, decisions_between, stream_ids
 from ebcost.ledger.revisions import (
@@ -36,6 +38,11 @@ from ebcost.site.review import Review, review
 from ebcost.site.roster import check_families
 from ebcost.site.settings import load_settings
 from ebcost.site.summary import Summary
+
+
+class Content(NamedTuple):
+    batch: Batch
+    sha256: str
 
 
 class Site:
@@ -83,17 +90,14 @@ class Site:
     def ingest(self, path: Path) -> Summary:
         """Record one batch in one transaction and put its file away. Bad data is reported, not raised."""
         self.apply_settings()
-        signature = files.signature(path)
-        digest = files.sha256_of(path)
-        entry = self._left_by_crash(path, digest)
-        if entry is None:
-            try:
-                batch: Batch | DataError = self.read(path)
-            except DataError as error:
-                batch = error
-            if files.signature(path) != signature:
-                return Summary(waiting_files=[files.printable_name(path)])
-            entry = self._record(batch, files.printable_name(path), digest)
+        name, signature = files.printable_name(path), files.signature(path)
+        try:
+            content: Content | str = Content(self.read(path), files.sha256_of(path))
+        except (DataError, FileNotFoundError, PermissionError) as error:
+            content = storable(str(error))
+        if signature is None or files.signature(path) != signature:
+            return Summary(waiting_files=[name])
+        entry = self._left_by_crash(name, content) or self._record(name, content)
         if files.signature(path) == signature:  # a file that has grown since is read again by the next run
             self._put_away(path, entry)
         return Summary.from_json(entry.summary)
@@ -170,37 +174,35 @@ class Site:
     def _is_current(self, connection: Connection) -> bool:
         return (read_mark(connection, "settings"), read_mark(connection, "learner")) == (self.settings.digest, LEARNER)
 
-    def _left_by_crash(self, path: Path, digest: str) -> Revision | None:
+    def _left_by_crash(self, name: str, content: Content | str) -> Revision | None:
         """The revision of a run that committed this file and died before moving it."""
+        digest = content.sha256 if isinstance(content, Content) else None
         with self.ledger.read() as connection:
-            unreported = revisions_after(connection, marked_revision(connection, "outbox"))
-        for entry in unreported:
-            same_file = (entry.file, entry.sha256) == (files.printable_name(path), digest)
-            if same_file and not (self.folder / str(entry.kept_as)).exists():
-                return entry
-        return None
+            unreported = revisions_after(connection, marked_revision(connection, "outbox"), name)
+        unmoved = (entry for entry in unreported if not (self.folder / str(entry.kept_as)).exists())
+        return next((entry for entry in unmoved if entry.sha256 == digest), None)
 
-    def _record(self, batch: Batch | DataError, name: str, digest: str) -> Revision:
+    def _record(self, name: str, content: Content | str) -> Revision:
+        """`content` is the reason, for a file that could not be read."""
         spec_of = self.settings.spec_of
         with self.ledger.write() as connection:
             revision = latest_revision(connection) + 1
-            if isinstance(batch, DataError):
-                summary = Summary(files=[name], rejected_files=[(name, str(batch))])
-                source = self.source("rejected", name, digest, revision)
-                return self.close_revision(connection, revision, "rejected", summary, reason=str(batch), **source)
-            found = review(connection, batch, name, spec_of)
+            if isinstance(content, str):
+                summary = Summary(files=[name], rejected_files=[(name, content)])
+                source = self.source("rejected", name, revision)
+                return self.close_revision(connection, revision, "rejected", summary, reason=content, **source)
+            found = review(connection, content.batch, name, spec_of)
             summary = (
-                Summary(files=[name], skipped=batch.skipped)
+                Summary(files=[name], skipped=content.batch.skipped)
                 + stage.record_holds(connection, revision, found)
                 + stage.record_lots(connection, revision, found.records, found.known, spellings(found.records), spec_of)
             )
-            source = self.source("archive", name, digest, revision)
-            return self.close_revision(connection, revision, "batch", summary, **source)
+            source = self.source("archive", name, revision)
+            return self.close_revision(connection, revision, "batch", summary, sha256=content.sha256, **source)
 
-    def source(self, folder: str, name: str, digest: str, revision: int) -> dict[str, str]:
-        """What a revision records of its file, with a place for it in that folder."""
-        place = files.free_place(self.folder / folder, name, revision)
-        return {"file": name, "sha256": digest, "kept_as": f"{folder}/{place.name}"}
+    def source(self, folder: str, name: str, revision: int) -> dict[str, str]:
+        """What a revision records of its file: its name, and a free place for it in that folder."""
+        return {"file": name, "kept_as": f"{folder}/{files.free_place(self.folder / folder, name, revision).name}"}
 
     def _put_away(self, path: Path, entry: Revision) -> None:
         place = self.folder / str(entry.kept_as)

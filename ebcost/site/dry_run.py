@@ -26,7 +26,7 @@ def dry_run(site: Site, path: Path) -> DryRun:
     """Read a file and compare it with the ledger, writing nothing."""
     name, batch = printable_name(path), site.read(path)
     review = site.preview(batch, name)
-    by_ledger = pd.DataFrame([asdict(hold) for hold in review.held if hold.kind != "row"], columns=HELD_COLUMNS)
+    by_ledger = pd.DataFrame([asdict(hold) for hold in review.faults if hold.kind != "row"], columns=HELD_COLUMNS)
     by_ledger = by_ledger.astype(batch.held.dtypes.to_dict() | {"row": "Int64"})
     offered = keyed(batch.lots, name)
     blocked = is_in(offered, by_ledger.assign(stream=by_ledger["stream"].map(stream_key).astype("str")), IDENTITY)

@@ -28,9 +28,12 @@ def sha256_of(path: Path) -> str:
         return file_digest(file, "sha256").hexdigest()
 
 
-def signature(path: Path) -> tuple[int, int, int]:
-    """Changes when the file is written to or replaced."""
-    status = path.stat()
+def signature(path: Path) -> tuple[int, int, int] | None:
+    """Changes when the file is written to, replaced or taken away."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 

@@ -1,6 +1,7 @@
 """Sets a batch against the ledger: which instalments are new, which are repeats, and which must be held."""
 
 import json
+from collections import Counter
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -10,8 +11,9 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from ebcost.intake import RETURN_DAYS, Batch, pool, stream_key
+from ebcost.ledger.bulk import storable
 from ebcost.ledger.holds import Hold, Kind, standing_holds
-from ebcost.ledger.lots import IDENTITY, LOT, REPORTED, in_force, is_in, keys_of, versions_of_lots
+from ebcost.ledger.lots import IDENTITY, LOT, REPORTED, count_by_revision, in_force, is_in, keys_of, versions_of_lots
 from ebcost.site.instalments import described, keyed, same_numbers
 from ebcost.site.roster import SpecOf
 
@@ -31,8 +33,9 @@ class Review:
     """The instalments to record, as `instalments.keyed` gives them."""
     known: pd.DataFrame
     """What the ledger already has of those lots."""
+    faults: list[Hold]
     held: list[Hold]
-    """New holds; those that were raised before are left out."""
+    """The faults that were not raised before."""
     cleared: list[Hold]
     repeated: int
 
@@ -45,7 +48,7 @@ def review(
     still_open = [hold for hold in standing if hold.status == "open"]
     offered = _with_parked(keyed(batch.lots, file), still_open, released)
     known = versions_of_lots(connection, offered)
-    current = in_force(known)
+    offered, current = _aligned(offered, known), in_force(known)
 
     # Any version counts: a log that still has the numbers from before an amendment says nothing new.
     pairs = offered.merge(known, on=IDENTITY, suffixes=("", "_known"))
@@ -56,7 +59,7 @@ def review(
     raised = [*_faults(batch), *_conflicts(conflicts, spec_of), *_holds("returned", returned, spec_of)]
     fresh = fresh[~is_in(fresh, returned, IDENTITY)]
 
-    answered = _answered(still_open, offered, raised, file, set(repeats["revision"].tolist()))
+    answered = _answered(still_open, offered, raised, _reissued(connection, still_open, repeats, file))
     dismissed = {_fault_key(hold) for hold in standing if hold.status == "dismissed"}
     unanswered = [hold for hold in still_open if hold.id not in answered]
     waiting = _blocked(fresh, [hold for hold in (*unanswered, *raised) if _fault_key(hold) not in dismissed])
@@ -69,6 +72,7 @@ def review(
     return Review(
         records=records,
         known=known[is_in(known, records, LOT)],
+        faults=raised,
         held=[hold for hold in raised if _fault_key(hold) not in before],
         cleared=[hold for hold in still_open if hold.id in answered and _fault_key(hold) not in now],
         repeated=len(repeats.drop_duplicates(IDENTITY)),
@@ -105,9 +109,28 @@ def _with_parked(arrived: pd.DataFrame, holds: list[Hold], released: Collection[
     return pd.concat([earlier, arrived], ignore_index=True).drop_duplicates(IDENTITY, keep="last")
 
 
+def _aligned(offered: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
+    """A lot that comes once with a date and once without, and no sample name, must not pass for two instalments."""
+    if known.empty:
+        return offered
+    loose = offered[is_in(offered, known, LOT) & ~is_in(offered, known, IDENTITY)]
+    free = known[~is_in(known, offered, IDENTITY)]
+    pairs = (
+        _unnamed(loose).reset_index(names="position").merge(_unnamed(free)[IDENTITY], on=LOT, suffixes=("", "_known"))
+    )
+    pairs = pairs[(pairs["sample"] == "") != (pairs["sample_known"] == "")].drop_duplicates(LOT)
+    samples = pairs.set_index("position")["sample_known"].reindex(offered.index)
+    return offered.assign(sample=samples.fillna(offered["sample"]))
+
+
+def _unnamed(instalments: pd.DataFrame) -> pd.DataFrame:
+    """Those whose `sample` is only the default: their day, or nothing."""
+    return instalments.loc[instalments["sample"].eq(instalments["date"].dt.strftime("%Y-%m-%d").fillna("")), :]
+
+
 def _faults(batch: Batch) -> list[Hold]:
     rows: list[Any] = batch.held.astype(object).where(batch.held.notna(), None).to_dict("records")
-    return [Hold(kind="row", **row) for row in rows]
+    return [Hold(kind="row", **{name: storable(cell) for name, cell in row.items()}) for row in rows]
 
 
 def _conflicts(pairs: pd.DataFrame, spec_of: SpecOf) -> list[Hold]:
@@ -124,7 +147,7 @@ def _returned(fresh: pd.DataFrame, current: pd.DataFrame) -> pd.DataFrame:
     further: pd.DataFrame = fresh[is_in(fresh, current, LOT)]
     if further.empty:
         return further
-    further = further[further["sample"] == further["date"].dt.strftime("%Y-%m-%d")]
+    further = _unnamed(further)
     pairs = further[[*LOT, "date"]].merge(current[[*LOT, "date"]], on=LOT)
     gaps = pairs[LOT].assign(gap=(pairs["date_x"].dt.normalize() - pairs["date_y"].dt.normalize()).dt.days.abs())
     nearest = gaps.groupby(LOT, as_index=False).min()
@@ -139,21 +162,34 @@ def _blocked(fresh: pd.DataFrame, holds: list[Hold]) -> pd.DataFrame:
     return fresh.assign(reason="another sample of this lot is held").loc[is_in(fresh, doubtful, LOT), :]
 
 
-def _answered(holds: list[Hold], offered: pd.DataFrame, raised: list[Hold], file: str, repeats: set[int]) -> set[int]:
-    """The ids of the open holds on which this batch has the last word. `repeats` are the revisions that it repeats."""
+def _reissued(connection: Connection, holds: list[Hold], repeats: pd.DataFrame, file: str) -> set[int]:
+    """The holds' revisions whose file this one is a corrected copy of: it repeats all their lots."""
+    if repeats.empty or not holds:
+        return set()
+    recorded = count_by_revision(connection, {hold.revision for hold in holds})
+    repeated = Counter(repeats["revision"].tolist())
+    return {
+        hold.revision
+        for hold in holds
+        if repeated[hold.revision] == recorded.get(hold.revision, 0)
+        and (hold.revision in recorded or hold.file == file)
+    }
+
+
+def _answered(holds: list[Hold], offered: pd.DataFrame, raised: list[Hold], reissued: set[int]) -> set[int]:
+    """The ids of the open holds on which this batch has the last word."""
     if not holds:
         return set()
     identities = {*keys_of(offered, IDENTITY), *((*lot_of(hold), hold.sample) for hold in raised)}
     lots = {identity[:2] for identity in identities}
 
     def answers(hold: Hold) -> bool:
-        if (*lot_of(hold), hold.sample) in identities and hold.stream and hold.lot:
+        named = bool(hold.stream and hold.lot)
+        if named and ((*lot_of(hold), hold.sample) in identities or (hold.sample is None and lot_of(hold) in lots)):
             return True
-        # A corrected copy of the hold's file may have put right the very cell that named the lot or the sample.
-        reissued = hold.revision in repeats or (hold.file == file and bool(repeats))
-        if hold.kind == "returned" or not (hold.stream and hold.lot):
-            return reissued
-        return hold.kind == "row" and lot_of(hold) in lots and (hold.sample is None or reissued)
+        # A corrected copy of the file may have changed the very cell that named the stream, the lot or the sample.
+        misnamed = not named or hold.kind == "returned" or hold.value in (hold.stream, hold.lot)
+        return hold.revision in reissued and (misnamed or (hold.kind == "row" and lot_of(hold) in lots))
 
     return {hold.id for hold in holds if hold.kind != "conflict" and answers(hold)}
 

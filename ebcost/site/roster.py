@@ -60,4 +60,4 @@ def check_families(rows: pd.DataFrame, spec_of: SpecOf) -> None:
 
 def are_silent(rows: pd.DataFrame, spec_of: SpecOf, today: date) -> Bools:
     patience = np.array([spec_of(name).silent_after for name in rows["name"].tolist()], dtype=float)
-    return np.greater((pd.Timestamp(today) - rows["last_seen"]).dt.days.to_numpy(), patience)
+    return np.asarray((pd.Timestamp(today) - rows["last_seen"]).dt.days > patience)

@@ -82,8 +82,9 @@ def call_roll(connection: Connection, revision: int, settings: Settings) -> Summ
         return None
     write_streams(connection, listed[unwanted].assign(planned=None, silent=False))
     write_streams(connection, turned.assign(silent=~turned["silent"]))
-    summary = replan(connection, revision, enrol(connection, awaited, settings.spec_of), settings.spec_of)
-    return summary + Summary(silent_streams=turned.loc[~turned["silent"], "name"].tolist())
+    if awaited:
+        replan(connection, revision, enrol(connection, awaited, settings.spec_of), settings.spec_of)
+    return Summary(silent_streams=turned.loc[~turned["silent"], "name"].tolist())
 
 
 def replan(connection: Connection, revision: int, rows: pd.DataFrame, spec_of: SpecOf) -> Summary:

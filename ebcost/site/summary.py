@@ -59,7 +59,7 @@ class Summary:
         parts = [f"{counted(number, noun)} {verb}" for number, noun, verb in counts if number]
         if self.files:
             return f"{counted(len(self.files), 'file')}: {', '.join(parts) or 'no lots'}."
-        return f"No new data: {', '.join(parts)}." if parts else "No new data."
+        return f"{', '.join(parts)}." if parts else "No new data."
 
     def to_json(self) -> str:
         return json.dumps(vars(self))

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, Table, select
 from ebcost.ledger import schema
 from ebcost.ledger.database import Ledger
 from ebcost.ledger.frames import read_frame
-from ebcost.ledger.lots import append_lots, versions_of_lots, versions_of_revision
+from ebcost.ledger.lots import LOT, append_lots, keys_of, versions_of_lots, versions_of_revision
 from ebcost.ledger.revisions import Revision, add_revision, revisions_after
 from ebcost.ledger.streams import read_streams, recorded_settings
 from ebcost.site.advance import advance, fleet_now
@@ -48,19 +48,20 @@ def verify(ledger: Ledger, folder: Path, step: Callable[[int], None] = lambda st
     ):
         bodies = recorded_settings(record)
         spec_with_id = cache(lambda settings_id: Spec(**json.loads(bodies[settings_id])))
-        differences: list[Difference] = []
-        for entry in revisions_after(record, 0):
-            differences += [*_check_file(entry, folder), *_check_revision(record, replay, entry, spec_with_id)]
+        entries = revisions_after(record, 0)
+        differences = list(_check_files(entries, folder))
+        for entry in entries:
+            differences += _check_revision(record, replay, entry, spec_with_id)
             step(1)
         return [*differences, *_check_present(record, spec_with_id), *_check_rounds(record, spec_with_id)]
 
 
-def _check_file(entry: Revision, folder: Path) -> Iterator[Difference]:
-    """An archive may be pruned, but a file that is still there must be the one that was read."""
-    if entry.kind in ("batch", "amendment") and entry.kept_as and (kept := folder / entry.kept_as).is_file():
-        digest = sha256_of(kept)
-        if digest != entry.sha256:
-            yield Difference(entry.revision, entry.kept_as, "", "", "sha256", str(entry.sha256), digest)
+def _check_files(entries: list[Revision], folder: Path) -> Iterator[Difference]:
+    """An archive may be pruned, and its names used again, but a file that is there must be the one that was read."""
+    latest = {entry.kept_as: entry for entry in entries if entry.kept_as and entry.sha256}
+    for place, entry in latest.items():
+        if (folder / place).is_file() and (digest := sha256_of(folder / place)) != entry.sha256:
+            yield Difference(entry.revision, place, "", "", "sha256", str(entry.sha256), digest)
 
 
 def _check_revision(
@@ -73,6 +74,9 @@ def _check_revision(
     records = versions_of_revision(record, revision)
     for key in sorted(set(records["stream"].tolist()).difference(keys)):
         yield Difference(revision, "plan", key, "", "", "missing", "present")
+    unfindable = records[~records["id"].isin(versions_of_lots(record, records)["id"])]
+    for stream, lot in keys_of(unfindable, LOT):
+        yield Difference(revision, "hash of the lot's name", stream, lot, "", "missing", "present")
     records = records[records["stream"].isin(keys)]
     if keys:
         rows = with_settings(replay, enrol(replay, {key: key for key in keys}, spec_of), spec_of)

@@ -42,6 +42,7 @@ def test_verify_follows_the_settings_of_each_day(dock):
         ("UPDATE decisions SET action = 'pending' WHERE revision = 1", "decision"),
         ("DELETE FROM decisions WHERE revision = 1", "decision"),
         ("DELETE FROM lots WHERE revision = 2", "decision"),
+        ("DELETE FROM lot_hashes", "hash of the lot's name"),
         ("UPDATE plans SET n = n + 1 WHERE revision = 1", "plan"),
         ("UPDATE streams SET planned = 1", "current plan"),
         ("UPDATE states SET latest = previous", "cached state"),
@@ -54,7 +55,9 @@ def test_verify_finds_what_was_edited(dock, damage, what):
     assert dock.differences()[0].what == what
 
 
-def test_verify_finds_an_edited_archive_file(dock):
+def test_verify_finds_an_edited_archive_file_but_allows_pruning(dock):
+    dock.run(*DAYS[2], name="a.csv")
+    (dock.folder / "archive" / "a.csv").unlink()
     dock.run(*DAYS[0], name="a.csv")
     dock.write("archive/a.csv", DAYS[1])
     assert [difference.what for difference in dock.differences()] == ["archive/a.csv"]

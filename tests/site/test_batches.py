@@ -8,7 +8,7 @@ import pytest
 import ebcost
 from ebcost.errors import SettingsError
 from ebcost.site import advance
-from tests.site.support import LOT_LOSS, assert_same_plans
+from tests.site.support import HEADER, LOT_LOSS, assert_same_plans
 
 WEEK = [f"a,L{day},2026-01-0{day},100,{found}" for day, found in enumerate([1, 0, 3, 0, 9, 2, 1], 1)]
 NORMAL = '[defaults]\nfamily = "normal"\ncost = 0.01\nstart = { mean = 0, sd = 1, within_sd = 1 }\n'
@@ -62,6 +62,17 @@ def test_undated_lot_in_two_files_is_one_lot(dock):
     assert not dock.run("A,L7,50,1", header=header).needs_attention
     assert dock.run("a,L7,50,3", header=header).needs_attention
     assert dock.history(superseded=True)[["stream", "inspected", "total"]].values.tolist() == [["a", 50, 1]]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_lot_with_and_without_its_date_is_counted_once(dock, order):
+    first, second = [("a,L7,2026-01-01,50,", HEADER), ("a,L7,50,", "stream,lot,inspected,defective")][::order]
+    dock.run(f"{first[0]}1", header=first[1])
+    assert dock.run(f"{second[0]}1", header=second[1]).repeated == 1
+    assert dock.run(f"{second[0]}3", header=second[1]).needs_attention
+    dock.amend(f"{second[0]}3", header=second[1])
+    assert dock.history()[["inspected", "total"]].values.tolist() == [[50, 3]]
+    assert dock.held().empty
 
 
 def test_readings_in_another_order_are_a_repeat(dock):

@@ -1,7 +1,8 @@
+import pandas as pd
 import pytest
 
 from ebcost.errors import DataError
-from tests.site.support import assert_same_plans
+from tests.site.support import LOT_LOSS, assert_same_plans
 
 GOOD = ["a,L1,2026-01-01,100,1", "a,L2,2026-01-02,100,0", "a,L3,2026-01-03,100,2"]
 
@@ -137,3 +138,24 @@ def test_dismissed_hold_leaves_the_record_and_is_not_raised_again(dock):
     dock.withdraw("a", "L2", void=False)
     assert not dock.run("a,L2,2026-01-02,100,30").needs_attention
     assert (totals(dock)["L2"], len(dock.held())) == ((100, 0), 0)
+
+
+def test_stream_with_no_settings_is_held_until_its_name_is_put_right(dock):
+    dock.configure(LOT_LOSS.replace("[defaults]", "[streams.a]"))
+    assert dock.run(GOOD[0], "aa,L2,2026-01-02,100,0").new_holds == [
+        ("aa", "L2", "stream is 'aa', which has no complete settings")
+    ]
+    dock.run(*GOOD[:2])
+    assert (list(totals(dock)), len(dock.held())) == (["L1", "L2"], 0)
+
+
+def test_hold_outlasts_its_row_in_a_rolling_log(dock):
+    dock.run(GOOD[0], ",L9,2026-01-01,100,0", GOOD[1], name="log.csv")
+    dock.run(*GOOD[1:], name="log.csv")
+    assert "L9" in dock.held()["lot"].tolist()
+
+
+def test_nul_in_a_cell_is_held_like_any_other_fault(dock):
+    frame = pd.DataFrame({"stream": "a", "lot": ["L1", "L\0"], "inspected": 5, "defective": ["\0", "0"]})
+    frame.to_parquet(dock.drop(name="nul.parquet"))
+    assert len(dock.run().new_holds) == 2
