@@ -56,7 +56,7 @@ def command(
         print_json(rows)
         return
     say(
-        f"Streams: {len(history.specs):,}. Lots: {lots:,}. Each ± spans about 95% of {replicates:,} simulated replays.\n"
+        f"Streams: {len(history.specs):,}. Lots: {lots:,}. ± spans about 95% of {replicates:,} simulated replays.\n"
     )
     print_table(map(_readable, rows))
     say(f"\n{_verdict(rows[1] if named else min(rows[1:], key=lambda row: row['cost']), bool(named))}")
