@@ -11,6 +11,8 @@ from ebcost.core.mixture import Prior, row
 from ebcost.core.rule import Bounds, record
 from ebcost.core.settings import LINEAR, LOT, Record, Records
 
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(32)
+
 
 @scalar
 def cost_of(s: Record, prices: Floats, n: float) -> float:
@@ -75,7 +77,26 @@ def _linear_loss(family: Family, a: float, b: float, w: float, s: Record, n: flo
     cut = family.rules.just_under(rule[0]) if s["below"] else rule[1]
     below, above, shift = _total_tails(family, a, b, w, n, cut)
     gap = family.moments(a, b, w)[0] - level
-    return float(max(overshoot(family, a, b, w, level) - shift + abs(gap) * (above if gap <= 0 else below), 0.0))
+    beyond = overshoot(family, a, b, w, level)
+    loss = beyond - shift + abs(gap) * (above if gap <= 0 else below)
+    if loss < 1e-3 * beyond:
+        reach = 12 * math.sqrt(family.item_variance(level, w) / n) + abs(cut / n - level)
+        if family.LOW < level - 2 * reach and level + 2 * reach < family.HIGH:
+            return _borderline_loss(family, a, b, w, n, cut, level, reach)
+    return float(max(loss, 0.0))
+
+
+@scalar
+def _borderline_loss(family: Family, a: float, b: float, w: float, n: float, cut: float, level: float, reach: float) -> float:
+    """The same loss by quadrature, for samples so large that it cancels: only lots near θ₀ are then misjudged."""
+    loss = 0.0
+    for node in range(len(_NODES)):
+        distance = reach * (_NODES[node] + 1) / 2
+        for side in range(2):
+            theta = level + distance * (1 - 2 * side)
+            misjudged = family.sample_tails(theta, w, n, cut)[side] * math.exp(family.log_density(a, b, theta))
+            loss += _WEIGHTS[node] * distance * misjudged
+    return loss * reach / 2
 
 
 @scalar

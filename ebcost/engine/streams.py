@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ebcost.core import estimators, families, learning
-from ebcost.core.arrays import Belief, Floats, Ints, Sample, take
+from ebcost.core.arrays import Belief, Floats, Ints, Sample
 from ebcost.core.estimators import adaptive
-from ebcost.core.flags import PROBE
 from ebcost.core.settings import Settings
 from ebcost.engine.decision import Decision
 from ebcost.engine.plan import Plan
+from ebcost.engine.probes import probe
 
 STATE_VERSION = 1
 """Raise it whenever an estimator's state or its update changes; ledgers then rebuild their cached states."""
@@ -66,16 +66,9 @@ class Streams:
         return Decision(plan, sample, raised)
 
     def _plan(self, settings: Settings, belief: Belief, notes: Ints, stages: Ints) -> Plan:
-        """The Bayes plan, except where a probe is due and that plan would learn next to nothing."""
         plan = Plan(settings, belief, stages=stages, notes=notes)
-        if self.estimator is not adaptive:
-            return plan
-        blind = (notes & PROBE > 0) & ((plan.sizes == 0) | plan.accepts_nothing())
-        plan.notes = np.where(blind, notes, notes & ~PROBE)
-        if blind.any():
-            probing, belief = settings.take(blind), take(belief, blind)
-            wanted = Plan(probing, adaptive.if_changed(belief)).sizes
-            plan.overwrite(blind, Plan(probing.changed(min_n=np.maximum(wanted, 2)), belief))
+        if self.estimator is adaptive:
+            probe(plan)
         return plan
 
     def _advance(self, stream: Ints, sample: Sample, keep_beliefs: bool) -> tuple[Belief, Ints, Ints]:

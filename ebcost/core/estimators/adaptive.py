@@ -16,7 +16,7 @@ from ebcost.core.estimators import within
 from ebcost.core.estimators.regime import DOUBT, LEVEL, LOG_CHANCE, NODES, NOVELTY, PARTS, SIZE, WEIGHT, Frame
 from ebcost.core.families import Family
 from ebcost.core.flags import PROBE, PROCESS_CHANGED, SURPRISING_LOT
-from ebcost.core.mixture import pace
+from ebcost.core.mixture import moments, pace, single
 from ebcost.core.settings import SQUARED, Record
 
 REGIMES = 3
@@ -34,10 +34,12 @@ _ESTIMATING = (0.0, 0.98, 0.02, 2e-5)
 _JUDGING_COUNTS = (0.85, 0.05, 0.1, 1e-4)
 _JUDGING_READINGS = (0.0, 0.8, 0.2, 1e-4)
 _FIRST_LOT = (0.9, 0.09, 0.01, 1e-5)
+_FIRST_REGIMES = (0.85, 0.09, 0.04, 0.02)  # a start is far off more often than the first plan should pay for
 _START_DOUBT = 1.2  # the variance of the level about the start, over the start's own variance
 _STRAY_PRIOR, _STRAY_MEMORY = (0.3, 20.0), 200.0  # (strays, lots) assumed at first; lots remembered
 _PATIENCE = 6  # a probe is due every so many lots
-_LIKELY = 0.7  # the posterior chance at which a flag is raised
+_SURPRISE = math.log(8)  # a lot is surprising if a change explains it so many times better than the leading regime
+_LIKELY, _NOVELTY_KEPT = 0.5, 0.9  # a change is announced at this chance, older ones counting less with each lot
 
 Origin = tuple[float, float, float, float]
 """Where a new regime may come from: its chance, and the node, level and doubt that it would start with."""
@@ -46,6 +48,14 @@ Origin = tuple[float, float, float, float]
 @scalar
 def _regime(state: Floats, r: int) -> Floats:
     return state[HEADER + r * SIZE : HEADER + (r + 1) * SIZE]
+
+
+@scalar
+def _leader(state: Floats) -> int:
+    leader = 0
+    for r in range(REGIMES):
+        leader = r if _regime(state, r)[WEIGHT] > _regime(state, leader)[WEIGHT] else leader
+    return leader
 
 
 @scalar
@@ -90,10 +100,7 @@ def _origins(family: Family, s: Record, state: Floats, frame: Frame) -> tuple[Or
     home_node, home_doubt = _about_start(family, frame)
     home_level, node, level, noise, chances = 0.0, home_node, 0.0, 0.0, _FIRST_LOT
     if state[INFORMED]:
-        leader = 0
-        for r in range(REGIMES):
-            leader = r if _regime(state, r)[WEIGHT] > _regime(state, leader)[WEIGHT] else leader
-        level, doubt, node, _ = regimes.summary(_regime(state, leader))
+        level, doubt, node, _ = regimes.summary(_regime(state, _leader(state)))
         mean, variance = regimes.lot_moments(family, frame, node, level, doubt)
         noise = family.item_variance(mean, w) / max(state[TYPICAL_N], 1.0)
         chances = _ESTIMATING if s["loss"] == SQUARED else _JUDGING_COUNTS if family.COUNTS else _JUDGING_READINGS
@@ -147,6 +154,17 @@ def if_changed(belief: Belief) -> Belief:
     return Belief(weight / weight.sum(axis=1, keepdims=True), a, b, belief.within)
 
 
+def if_looser(family: Family, belief: Belief) -> Belief:
+    """A single prior with lots as unlike as the history still allows: twice as far out as each regime's loosest part."""
+    loosest = np.zeros_like(belief.weight)
+    loosest[:, CHANGED::PARTS] = belief.weight[:, CHANGED:].reshape(-1, REGIMES, PARTS).sum(axis=2)
+    loosest[:, :CHANGED] = belief.weight[:, :CHANGED]
+    mean, variance, _ = moments(family, belief)
+    loose = moments(family, belief._replace(weight=loosest)).variance
+    variance = np.minimum(loose**2 / variance, 0.999 * (mean - family.LOW) * (family.HIGH - mean))
+    return single(*family.from_moments(mean, variance), belief.within)
+
+
 @scalar
 def update(family: Family, s: Record, states: Floats, i: int, n: float, total: float, squares: float) -> int:
     state = states[i]
@@ -157,44 +175,56 @@ def update(family: Family, s: Record, states: Floats, i: int, n: float, total: f
     origins = _origins(family, s, state, _frame(family, s, state))
     widened = family.HAS_WITHIN and within.update(state[WITHIN:HEADER], s["start_within"], s["change_rate"], n, squares)
     frame = _frame(family, s, state)
-    change, stray = _hazards(s, state)
-
-    # The last row is the regime that this lot may have started.
-    pool = np.empty((REGIMES + 1, SIZE))
-    as_new = _start_regime(family, frame, origins, n, total, pool[REGIMES])
-    log_weights = np.empty(REGIMES + 1)
-    log_weights[REGIMES] = top = math.log(change) + as_new
-    for r in range(REGIMES):
-        log_weights[r] = np.log(_regime(state, r)[WEIGHT] * (1 - change))
-        if math.isfinite(log_weights[r]):
-            log_weights[r] += _continue(family, frame, _regime(state, r), stray, as_new, n, total, pool[r])
-        else:
-            for at in range(SIZE):
-                pool[r, at] = pool[REGIMES, at]
-        top = max(top, log_weights[r])
-    mass = novelty = 0.0
-    for r in range(REGIMES + 1):
-        pool[r, WEIGHT] = math.exp(log_weights[r] - top)
-        mass += pool[r, WEIGHT]
-    for r in range(REGIMES + 1):
-        pool[r, WEIGHT] /= mass
-        novelty += pool[r, WEIGHT] * pool[r, NOVELTY]
-    unusual = pool[REGIMES, WEIGHT] * (1 + stray * (1 - change) / change)
-
-    strayed = unusual - pool[REGIMES, WEIGHT]
-    state[STRAYS] += strayed - (state[STRAYS] / _STRAY_MEMORY if state[INFORMED] >= _STRAY_MEMORY else 0.0)
-    flags = 0
-    if not state[INFORMED] or novelty > _LIKELY:
-        flags = PROCESS_CHANGED
-        for r in range(REGIMES + 1):
-            pool[r, NOVELTY] = 0.0
-    flags |= (SURPRISING_LOT if unusual > _LIKELY else 0) | (PROCESS_CHANGED if widened else 0)
+    pool, flags = np.empty((REGIMES + 1, SIZE)), PROCESS_CHANGED if widened else 0
+    if state[INFORMED]:
+        flags |= _follow(family, s, state, frame, origins, n, total, pool)
+    else:
+        for r, chance in enumerate(_FIRST_REGIMES):
+            origin = (chance, origins[r][1], origins[r][2], origins[r][3])
+            pool[r, WEIGHT] = _start_regime(family, frame, (origin,), n, total, pool[r])
+        _weigh(pool)
     _keep(pool, state)
     if empty:
         return 0
     state[INFORMED] += 1
     state[TYPICAL_N] += (n - state[TYPICAL_N]) / min(state[INFORMED], 10.0)
-    return flags if state[INFORMED] > 1 else 0
+    return flags
+
+
+@scalar
+def _follow(
+    family: Family, s: Record, state: Floats, frame: Frame, origins: tuple[Origin, ...], n: float, total: float, pool: Floats
+) -> int:
+    """Fill `pool` with each regime after this lot, then the one that it may have started; return the lot's flags."""
+    change, stray = _hazards(s, state)
+    as_new = _start_regime(family, frame, origins, n, total, pool[REGIMES])
+    pool[REGIMES, WEIGHT], leader, flags = math.log(change) + as_new, _leader(state), 0
+    for r in range(REGIMES):
+        evidence = _continue(family, frame, _regime(state, r), stray, as_new, n, total, pool[r])
+        pool[r, WEIGHT] = np.log(_regime(state, r)[WEIGHT]) + math.log1p(-change) + evidence
+        flags |= SURPRISING_LOT if r == leader and as_new - evidence > _SURPRISE else 0
+    flags |= PROCESS_CHANGED if _weigh(pool) else 0
+    if n or total:
+        state[STRAYS] *= 1 - 1 / _STRAY_MEMORY if state[INFORMED] >= _STRAY_MEMORY else 1.0
+        state[STRAYS] += pool[REGIMES, WEIGHT] * stray * (1 - change) / change
+    return flags
+
+
+@scalar
+def _weigh(pool: Floats) -> bool:
+    """Turn the regimes' log weights into chances, and say whether a change has become likely since the last."""
+    top, mass, novelty = -math.inf, 0.0, 0.0
+    for regime in pool:
+        top = max(top, regime[WEIGHT])
+    for regime in pool:
+        regime[WEIGHT] = math.exp(regime[WEIGHT] - top)
+        mass += regime[WEIGHT]
+    for regime in pool:
+        regime[WEIGHT] /= mass
+        novelty += regime[WEIGHT] * regime[NOVELTY]
+    for regime in pool:
+        regime[NOVELTY] *= 0.0 if novelty > _LIKELY else _NOVELTY_KEPT
+    return novelty > _LIKELY
 
 
 @scalar
@@ -234,7 +264,7 @@ def _continue(
 ) -> float:
     """Fill `regime` with `old` after this lot, and return the lot's log evidence under it."""
     as_stray, as_usual = math.log(stray) + as_new, math.log1p(-stray)
-    regime[NOVELTY] = 0.95 * old[NOVELTY]
+    regime[NOVELTY] = old[NOVELTY]
     for j in range(NODES):
         level, doubt = old[LEVEL + j], old[DOUBT + j]
         regime[LOG_CHANCE + j], regime[LEVEL + j], regime[DOUBT + j] = as_stray, level, doubt

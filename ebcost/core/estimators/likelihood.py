@@ -20,9 +20,10 @@ from ebcost.core.solve import lowest
 SAMPLES, SQUARES, FREEDOM, HEADER = range(1, 5)
 WIDTH, COMPONENTS, GROWTH = HEADER, 1, 3
 _LOOK_BACK = 256
-_LOOSEST, _STRIDE, _GRID = -9.0, 2.0, 12
-_TIGHTEST = math.log(1e10)
-"""Bounds on the log of the prior's weight, in average samples. At the upper one, lots do not differ."""
+# Tightness is the log of the prior's weight, in average samples. At the tightest, lots do not differ.
+_TIGHTEST, _STRIDE = math.log(1e10), 2.0
+_FLAT = 1e-8  # rounding alone must not make a level likelihood, as from lots of one item, look peaked
+_SCAN_FROM, _SCAN_TO, _LOOSEST = 11.0, -7.0, -60.0
 
 
 @scalar
@@ -84,21 +85,25 @@ def _maximum(family: Family, s: Record, state: Floats) -> tuple[float, float, fl
 
     fitted = np.array([found / items, s["start_within"]])  # the mean and `within` that the latest profile chose
     given = (family, state, items / lots, fitted)
-    best, least = _LOOSEST, math.inf
-    for step in range(_GRID):
-        tightness = _LOOSEST + _STRIDE * step
-        misfit = _misfit(tightness, *given, 1e30)
-        if misfit < least:
-            best, least = tightness, misfit
     tight_misfit = _misfit(_TIGHTEST, *given, 1e-4)
-    high = _TIGHTEST if best == tightness else best + 1.5 * _STRIDE
-    best, least = lowest(_misfit_at, given, best - 1.5 * _STRIDE, high, 3e-6)
-    # Rounding alone must not make a flat likelihood, as from lots of one item, look peaked.
-    level = least > tight_misfit - 1e-9 - 1e-15 * abs(tight_misfit)
+    # A coarse scan, since there may be several peaks; it goes on for as long as looser priors do better.
+    best = tightness = _SCAN_FROM
+    least, best_mean, looser = math.inf, fitted[0], math.inf
+    while tightness >= _SCAN_TO or (best == tightness + _STRIDE and tightness > _LOOSEST):
+        misfit = _misfit(tightness, *given, 0.5)
+        if misfit < least - _FLAT:
+            best, least, best_mean = tightness, misfit, fitted[0]
+        elif best == tightness + _STRIDE:
+            looser = misfit
+        tightness -= _STRIDE
+    fitted[0], too_loose = best_mean, looser < least + _FLAT and best <= _SCAN_TO
+    high = _TIGHTEST if best == _SCAN_FROM else best + _STRIDE
+    best, least = lowest(_misfit_at, given, best - _STRIDE, high, 3e-6)
+    level = least > tight_misfit - _FLAT - 1e-15 * abs(tight_misfit)
     best = _TIGHTEST if level else best
     _misfit(best, *given, 1e-7)
     a, b = family.from_moments(fitted[0], family.variance_at(fitted[0], items / lots * math.exp(best), fitted[1]))
-    on_edge = level or best < _LOOSEST or (family.HAS_WITHIN and state[SQUARES] == 0)
+    on_edge = level or too_loose or (family.HAS_WITHIN and state[SQUARES] == 0)
     return a, b, fitted[1], BOUNDARY_FIT if on_edge else 0, items
 
 
@@ -121,7 +126,7 @@ def _misfit(tightness: float, family: Family, state: Floats, typical_n: float, f
         slope, bend = (right - left) / (2 * stride), max((left + right - 2 * misfit) / stride**2, 1e-300)
         step = min(max(-slope / bend, -1.0), 1.0)
         fitted[0] = family.moved(fitted[0], step)
-        if abs(step) < min(gap, 0.5):
+        if abs(step) < gap:
             break
     return misfit + step * (slope + step * bend / 2)
 
@@ -138,15 +143,17 @@ def _minus_log_likelihood(family: Family, state: Floats, mean: float, weight: fl
 @scalar
 def _readings_misfit(state: Floats, weight: float, fitted: Floats) -> float:
     """For readings, the best mean and within-lot variance have closed forms."""
-    lots = mass = scatter = log_variances = 0.0
+    lots = mass = mean = scatter = log_variances = 0.0
+    origin = state[HEADER + 1] / state[HEADER]  # readings near 1e9 would otherwise round the scatter
     for at in range(HEADER, HEADER + GROWTH * int(state[SAMPLES]), GROWTH):
-        n, repeats = state[at], state[at + 2]
-        variance, deviation = 1 / weight + 1 / n, state[at + 1] / n - fitted[0]
+        n, repeats, lot_mean = state[at], state[at + 2], state[at + 1] / state[at] - origin
+        variance, deviation = 1 / weight + 1 / n, lot_mean - mean
         lots += repeats
         mass += repeats / variance
-        fitted[0] += deviation * repeats / variance / mass
-        scatter += repeats / variance * deviation * (state[at + 1] / n - fitted[0])
+        mean += deviation * repeats / variance / mass
+        scatter += repeats / variance * deviation * (lot_mean - mean)
         log_variances += repeats * math.log(variance)
+    fitted[0] = origin + mean
     if state[SQUARES] == 0:
         return float(0.5 * (log_variances + scatter / fitted[1]))
     fitted[1] = (state[SQUARES] + scatter) / (state[FREEDOM] + lots)

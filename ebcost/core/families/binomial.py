@@ -34,8 +34,8 @@ def from_moments(mean: float, variance: float) -> tuple[float, float]:
 
 @scalar
 def variance_at(mean: float, weight: float, w: float) -> float:
-    """The variance of the prior with this mean that is worth `weight` items."""
-    return mean * (1 - mean) / (weight + 1)
+    """The variance of the prior with this mean that is worth `weight` items, and never quite none."""
+    return mean * (1 - mean) / (weight + 1.000001)
 
 
 @scalar
@@ -92,7 +92,7 @@ def total_tails(a: float, b: float, w: float, n: float, t: float) -> tuple[float
     below = at * _tail_ratio(a, b, n, t) if at > 1e-280 else 1.0 * (t * (a + b) > n * a)
     if below < 0.99:
         return below, 1 - below, shift
-    above = at * (n - t) * (a + t) / ((t + 1) * (b + n - t - 1)) * _tail_ratio(b, a, n, n - t - 1) if at else 0.0
+    above = at * (n - t) * (a + t) / ((t + 1) * (b + (n - t - 1))) * _tail_ratio(b, a, n, n - t - 1) if at else 0.0
     return 1 - above, above, shift
 
 
@@ -102,7 +102,7 @@ def _tail_ratio(a: float, b: float, n: float, t: float) -> float:
     term = tail = 1.0
     x = t
     while x > 0:
-        term *= x * (b + n - x) / ((n - x + 1) * (a + x - 1))
+        term *= x * (b + (n - x)) / ((n - x + 1) * (a + (x - 1)))
         tail += term
         x -= 1
         # Past the mode the terms only fall, or with a < 1 rise by less than a factor x / a.

@@ -34,8 +34,8 @@ def from_moments(mean: float, variance: float) -> tuple[float, float]:
 
 @scalar
 def variance_at(mean: float, weight: float, w: float) -> float:
-    """A prior with a variance is worth more than one item, so `weight` counts those beyond the first."""
-    return mean * mean / weight
+    """`weight` counts from shape 2.1: towards 2, the variance and with it the best n grow without bound."""
+    return mean * mean / (weight + 0.1)
 
 
 @scalar

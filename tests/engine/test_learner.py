@@ -1,0 +1,93 @@
+"""Small, seeded versions of the trials in benchmarks/bench_learner.py."""
+
+import numpy as np
+import pytest
+
+import ebcost
+from benchmarks import learner_trials as trials
+from benchmarks.harness import baseline
+from benchmarks.learner_trials import BAD, DOCK, GOOD
+
+
+def test_it_wastes_at_most_half_of_what_the_standard_does(shared):
+    _, ours, standard = trials.excess_costs(baseline("suppliers"), 40, seed=1)
+    assert ours.sum() <= standard.sum() / 2
+
+
+def test_its_regret_is_at_most_a_quarter_of_the_thesis_estimators():
+    truths = [{"alpha": alpha, "beta": beta} for alpha, beta in trials.THESIS_PRIORS]
+    assert trials.regret_ratio(trials.THESIS, "moments", truths, 40, seed=1) <= 0.25
+
+
+@pytest.mark.parametrize("family", trials.OTHER_FAMILIES)
+def test_its_regret_is_at_most_half_of_the_plug_in_estimators(family):
+    settings, rival, truths = trials.OTHER_FAMILIES[family]
+    assert trials.regret_ratio({"family": family, **settings}, rival, truths, 12, seed=1) <= 0.5
+
+
+@pytest.mark.parametrize("case", trials.HARD_STEADY_CASES)
+def test_with_no_change_expected_its_regret_falls_below_one_percent(case):
+    early, late = trials.convergence(case, 4, seed=1, measured=(30, 2000))
+    assert late < min(early, 0.01)
+
+
+@pytest.mark.parametrize("escape_cost", [10, 50, 1000])
+def test_no_history_hides_a_flagrant_lot(escape_cost):
+    procedure = ebcost.Procedure(ebcost.Spec(**DOCK | {"escape_cost": escape_cost}), 3)
+    for _ in range(5000):
+        procedure.observe(inspected=[2, 2000, 1000], defective=[0, 0, 1])
+        before = procedure.plan()
+        assert np.all(before.accept_max < before.n)
+    decision = procedure.observe(inspected=50, defective=30)
+    after = procedure.plan()
+    assert decision.reject.all()
+    assert trials.alarms(decision).all()
+    assert np.all((after.n > before.n) & ((after.accept_max + 1) / after.n < (before.accept_max + 1) / before.n))
+
+
+def test_identical_readings_do_not_hide_a_flagrant_lot():
+    start = {"mean": 0, "sd": 0.3, "within_sd": 1}
+    procedure = ebcost.Procedure(ebcost.Spec(**DOCK | {"family": "normal"}, lower_limit=-4, upper_limit=4, start=start), 2)
+    for _ in range(5000):
+        assert procedure.observe(inspected=5, mean=0, sd=[0, 1]).accept.all()
+    decision = procedure.observe(inspected=2, mean=[14, -14], sd=[0, 1])
+    assert decision.reject.all()
+    assert decision.estimate == pytest.approx([14, -14], abs=0.5)
+
+
+def test_a_supplier_that_worsens_after_a_long_good_run_is_soon_rejected():
+    assert np.median(trials.lots_until("reject", ebcost.Spec(**DOCK), GOOD, 2000, BAD, 25, seed=1)) <= 3
+
+
+@pytest.mark.parametrize("reject_cost", [1.0, 0.5])
+def test_a_recovered_supplier_is_soon_accepted(reject_cost):
+    spec = ebcost.Spec(**DOCK, reject_cost=reject_cost)
+    assert np.median(trials.lots_until("accept", spec, BAD, 1000, GOOD, 25, seed=1)) < 10
+
+
+def test_a_supplier_that_worsens_unwatched_is_caught():
+    spec = ebcost.Spec(**DOCK, min_n=0, setup_cost=200)
+    assert np.median(trials.lots_until("reject", spec, GOOD, 300, BAD, 25, seed=1)) < 20
+
+
+@pytest.mark.parametrize("family", ["binomial", *trials.OTHER_FAMILIES])
+def test_intervals_are_honest_and_alarms_rare(family):
+    if family == "binomial":
+        spec, truth = ebcost.Spec(**DOCK), {"alpha": 4, "beta": 76}
+    else:
+        settings, _, truths = trials.OTHER_FAMILIES[family]
+        spec, truth = ebcost.Spec(family=family, **settings), truths[2]
+    covered, alarmed = trials.steady_honesty(spec, truth, 100, 40, seed=1)
+    assert 0.93 <= covered <= 0.98
+    assert alarmed < 0.01
+
+
+def test_a_change_raises_an_alarm_within_five_lots():
+    assert trials.alarm_within_five_lots(200, seed=1) >= 0.9
+
+
+def test_the_usual_spread_follows_a_change_but_not_one_mistyped_lot():
+    procedure = ebcost.Procedure(ebcost.Spec(family="normal", cost=1, start={"mean": 0, "sd": 1, "within_sd": 1}), 2)
+    for lot in range(230):
+        procedure.observe(inspected=10, mean=0, sd=[3 if lot < 200 else 1, 500 if lot == 220 else 1])
+    assert procedure.plan().within_sd == pytest.approx([1, 1], rel=0.25)
