@@ -24,7 +24,11 @@ def money():
 
 def regret():
     truths = [{"alpha": alpha, "beta": beta} for alpha, beta in trials.THESIS_PRIORS]
-    show("regret over moments', Table 2.2", trials.regret_ratio(trials.THESIS, "moments", truths, 200, SEED), at_most=0.25)
+    show(
+        "regret over moments', Table 2.2",
+        trials.regret_ratio(trials.THESIS, "moments", truths, 200, SEED),
+        at_most=0.25,
+    )
     for family, (settings, rival, truths) in trials.OTHER_FAMILIES.items():
         ratio = trials.regret_ratio({"family": family, **settings}, rival, truths, 100, SEED)
         show(f"regret over {rival}'s, {family}", ratio, at_most=0.5)
@@ -37,8 +41,14 @@ def real():
         lots = lots[lots.groupby("stream")["lot"].transform("size") >= 30]
         rates = [np.tile(own.defective / own.inspected, (10, 1)) for _, own in lots.groupby("stream")]
         ours = sum(trials.dock_cost(own, yardsticks.SPEC, yardsticks.plan_cost, rng) * own.shape[1] for own in rates)
-        standard = min(sum(yardsticks.mil105e_cost(own, aql, rng) * own.shape[1] for own in rates) for aql in yardsticks.AQLS)
-        show(f"cost per lot, {name} (MIL-STD-105E: {standard / len(lots):.0f})", ours / len(lots), at_most=round(standard / len(lots), 1))
+        standard = min(
+            sum(yardsticks.mil105e_cost(own, aql, rng) * own.shape[1] for own in rates) for aql in yardsticks.AQLS
+        )
+        show(
+            f"cost per lot, {name} (MIL-STD-105E: {standard / len(lots):.0f})",
+            ours / len(lots),
+            at_most=round(standard / len(lots), 1),
+        )
         adaptive, likelihood = (
             ebcost.replay(lots, ebcost.Spec(**DOCK | {"lot_size": 10**5}, estimator=estimator)).log_score.mean()
             for estimator in ("adaptive", "likelihood")
@@ -59,10 +69,18 @@ def safety():
     show("bad lots passed after 2,000 good", median("reject", ebcost.Spec(**DOCK), GOOD, 2000, BAD), at_most=3)
     for reject_cost in (1.0, 0.5, 0.25):
         spec = ebcost.Spec(**DOCK, reject_cost=reject_cost)
-        show(f"lots until a recovered supplier passes, reject_cost {reject_cost}", 1 + median("accept", spec, BAD, 1000, GOOD), at_most=10)
+        show(
+            f"lots until a recovered supplier passes, reject_cost {reject_cost}",
+            1 + median("accept", spec, BAD, 1000, GOOD),
+            at_most=10,
+        )
     for setup_cost in (0, 200):
         spec = ebcost.Spec(**DOCK, min_n=0, setup_cost=setup_cost)
-        show(f"lots until caught with min_n = 0, setup_cost {setup_cost}", 1 + median("reject", spec, GOOD, 500, BAD), at_most=20)
+        show(
+            f"lots until caught with min_n = 0, setup_cost {setup_cost}",
+            1 + median("reject", spec, GOOD, 500, BAD),
+            at_most=20,
+        )
 
 
 def honesty():

@@ -96,7 +96,10 @@ def regrets_by_lot(spec, truth, lots, streams, seed, measured=None):
 def regret_ratio(settings, rival, truths, streams, seed):
     """Regret over 100 lots, summed over the truths: the learner's as a share of the rival estimator's."""
     ours, theirs = (
-        sum(regrets_by_lot(ebcost.Spec(**settings, estimator=name), truth, 100, streams, seed)[0].sum() for truth in truths)
+        sum(
+            regrets_by_lot(ebcost.Spec(**settings, estimator=name), truth, 100, streams, seed)[0].sum()
+            for truth in truths
+        )
         for name in ("adaptive", rival)
     )
     return ours / theirs

@@ -14,6 +14,7 @@ from ebcost.engine import Fleet
 from ebcost.engine.rough_start import rough_starts
 from ebcost.errors import DataError
 from ebcost.intake import Columns, pool, read_batch, sample_of, stage_order
+from ebcost.intake.holds import hold_message
 from ebcost.spec import Spec
 
 Table = pd.DataFrame | str | PathLike[str]
@@ -59,8 +60,7 @@ def _read(table: Table, spec: Spec, columns: Mapping[str, Any] | None) -> tuple[
     source = table if isinstance(table, pd.DataFrame) else Path(table)
     batch = read_batch(source, Columns.parse(columns or {}), lambda _: spec)
     if len(batch.held):
-        holds = batch.held.head(_HOLDS_SHOWN).itertuples()
-        message = "\n".join(f"{hold.file}, row {hold.row}: {hold.reason}. {hold.remedy}" for hold in holds)
+        message = "\n".join(map(hold_message, batch.held.head(_HOLDS_SHOWN).to_dict("records")))
         if batch.lots.empty:
             raise DataError(f"No lot can be used.\n{message}")
         warnings.warn(f"{len(batch.held)} lot(s) held and left out.\n{message}", stacklevel=3)

@@ -128,7 +128,9 @@ def _operating_points(explanation: "Explanation") -> list[dict[str, float]]:
 
 
 def _row(explanation: "Explanation") -> dict[str, Any]:
-    points = [{key: value for key, value in point.items() if value == value} for point in _operating_points(explanation)]
+    points = [
+        {key: value for key, value in point.items() if value == value} for point in _operating_points(explanation)
+    ]
     return {
         **{key: value for key, value in explanation.plan.to_dict().items() if key != "stage"},
         "inspection_cost": explanation.inspection_cost,
@@ -161,7 +163,9 @@ def _describe(explanation: "Explanation", assumed: bool) -> None:
     rows = [
         {
             explanation.rate_name: f"{point['rate']:.12g}",
-            "out of specification": "" if plan.family.COUNTS or plan.settings.loss != "lot" else f"{point['fault_rate']:.2%}",
+            "out of specification": ""
+            if plan.family.COUNTS or plan.settings.loss != "lot"
+            else f"{point['fault_rate']:.2%}",
             "chance of acceptance": f"{point['accept_chance']:6.1%}",
         }
         for point in _operating_points(explanation)

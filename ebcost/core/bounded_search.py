@@ -14,7 +14,7 @@ from ebcost.core.arrays import Floats
 from ebcost.core.compiled import scalar
 from ebcost.core.families import Family
 from ebcost.core.mixture import Prior
-from ebcost.core.risk import at_stake, cost_of, unit_loss
+from ebcost.core.risk import at_stake, cost_of, unit_loss, with_spread
 from ebcost.core.rule import rule_at
 from ebcost.core.settings import Record
 
@@ -83,8 +83,10 @@ def minimise(evaluate: Callable[..., tuple[float, float]], given: Any, s: Record
 @scalar
 def _decision_losses(n: float, family: Family, prior: Prior, s: Record) -> tuple[float, float]:
     rule, free = rule_at(family, prior, s, n, n < 0)
-    loss = unit_loss(family, prior, s, n, rule)
-    return loss, loss if rule == free else unit_loss(family, prior, s, n, free)
+    bayes_loss = unit_loss(family, prior, s, n, free)
+    if rule[:2] != free[:2]:
+        return unit_loss(family, prior, s, n, rule), bayes_loss
+    return with_spread(family, s, prior[3], n, rule[2], bayes_loss), bayes_loss
 
 
 @scalar

@@ -29,12 +29,14 @@ def kernel(function: Function) -> Function:
 
 def scalar(function: Function) -> Function:
     """Let kernels call this function, or pass it on as an argument. Called from Python, it stays plain Python."""
-    return cast(Function, register_jitable(error_model="numpy")(function))
+    return register_jitable(error_model="numpy")(function)
 
 
 def summing(function: Function) -> Function:
-    """A `scalar` function whose loop may add in any order, and so run in SIMD lanes."""
-    return cast(Function, register_jitable(error_model="numpy", fastmath={"reassoc", "contract"})(function))
+    """A `scalar` function for an innermost loop: inlined, and free to add in any order, and so in SIMD lanes."""
+    return register_jitable(error_model="numpy", fastmath={"reassoc", "contract"}, forceinline=True, _nrt=False)(
+        function
+    )
 
 
 def special(name: str, arguments: int) -> Callable[..., float]:

@@ -48,7 +48,7 @@ def advance(
 ) -> tuple[Belief, Ints, Ints]:
     """Update `state` with each lot in turn.
 
-    Returns the belief before each lot with its flags (no rows unless `keep_beliefs`), and the flags that each lot raised.
+    Returns the belief before each lot and its flags (no rows unless `keep_beliefs`), and the flags each lot raised.
     """
     belief, flags = _room_for(estimator, len(stream) if keep_beliefs else 0)
     raised = np.empty(len(stream), np.int64)

@@ -137,9 +137,9 @@ def just_under(lower: float) -> float:
 @scalar
 def faults_up_to(family: Family, a: float, b: float, w: float, s: Record, n: float, t: float, tails) -> float:  # type: ignore[no-untyped-def]
     """E[1(one more item is outside the limits) × 1(total ≤ t)], given `family.total_tails` at t."""
-    if tails[0] == 0:
+    if tails[0] < 1e-18:
         return 0.0
-    if tails[1] == 0:
+    if tails[1] < 1e-18:
         return float(family.fault_rate(a, b, w, s["lower_limit"], s["upper_limit"]))
     return float(family.faults_up_to(a, b, w, n, t, s["lower_limit"], s["upper_limit"]))
 

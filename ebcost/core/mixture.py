@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ebcost.core.arrays import Belief, Floats
+from ebcost.core.arrays import Belief, Floats, take
 from ebcost.core.compiled import kernel, scalar
 from ebcost.core.families import Family
+from ebcost.core.parallel import in_parts
 from ebcost.core.special import ndtri
 
 Prior = tuple[Floats, Floats, Floats, float]
 """One row of a Belief: (weight, a, b, within)."""
 
-_NEGLIGIBLE = 1e-10
+_NEGLIGIBLE = 1e-9
 
 
 class Moments(NamedTuple):
@@ -133,9 +134,13 @@ def update(family: Family, belief: Belief, n: Floats, total: Floats) -> tuple[Be
     return Belief(weight, a, b, belief.within), score
 
 
-@kernel
 def quantile(family: Family, belief: Belief, chance: float) -> Floats:
     """The value that θ stays below with this chance."""
+    return np.concatenate(in_parts(lambda rows: _quantiles(family, take(belief, rows), chance), len(belief.within)))
+
+
+@kernel
+def _quantiles(family: Family, belief: Belief, chance: float) -> Floats:
     found = np.empty(len(belief.within))
     for i in range(len(found)):
         found[i] = _quantile(family, row(belief, i), chance)
@@ -145,7 +150,7 @@ def quantile(family: Family, belief: Belief, chance: float) -> Floats:
 @scalar
 def _quantile(family: Family, prior: Prior, chance: float) -> float:
     """Newton's method on the log of the nearer tail, in the family's endless scale, kept inside a bracket."""
-    weight, a, b, w = prior
+    weight, a, b, _ = prior
     mean, variance, _ = prior_moments(family, prior)
     side = 0 if chance < 0.5 else 1
     target = min(chance, 1 - chance)

@@ -57,13 +57,15 @@ def _walk(
     chance = np.empty(len(weight))
     scale, mass, until_anchor, due = 0.0, 0.0, 0, n
     chosen, runner_up = n, math.inf
+    flat, setup, price = s["price_to"] - s["price_from"] == 1, s["setup_cost"], s["least_cost"]
     while True:
         if n == due:
-            total = cost_of(s, prices, n) + at_stake(s, n) * loss
+            total = (setup + price * n if flat else cost_of(s, prices, n)) + at_stake(s, n) * loss
             if total < best:
                 chosen, best, runner_up = n, total, best
             due += step
-            if total <= enough or due > last or least_total(s, prices, due, last, floor) >= best * (1 - NOISE):
+            hopeless = until_anchor % 8 < step and least_total(s, prices, due, last, floor) >= best * (1 - NOISE)
+            if total <= enough or due > last or hopeless:
                 return chosen, best, runner_up
         count = max(cut, 0.0)
         if until_anchor == 0 or not 1e-60 < mass < 1e60:
@@ -76,10 +78,9 @@ def _walk(
         else:
             rises = edge < 0 and n + 1 >= turn and cut < s["max_accept"] and cut + s["vigilant"] <= n
         _step(chance, a, b, n, count, rises and cut >= 0)
-        if cut < 0:
-            change = edge if rises else 0.0
-        else:
-            change = edge * (n - cut) / (cut + 1) if rises else -edge
+        change = edge if rises else 0.0
+        if cut >= 0:
+            change = change * (n - cut) / (cut + 1) if rises else -edge
         change = scale * change - lost_digits
         loss, lost_digits = loss + change, (loss + change - loss) - change
         n += 1

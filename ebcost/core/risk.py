@@ -65,9 +65,16 @@ def unit_loss(family: Family, prior: Prior, s: Record, n: float, rule: Bounds) -
         if s["loss"] == LINEAR:
             loss += weight[k] * _linear_loss(family, a[k], b[k], w, s, n, rule)
         else:
-            rejected, faults = lot_outcome(family, a[k], b[k], w, s, n, rule)
+            rejected, faults = _lot_outcome(family, a[k], b[k], w, s, n, rule)
             loss += weight[k] * (s["reject_cost"] * rejected + s["escape_cost"] * faults)
-    return loss
+    return with_spread(family, s, w, n, rule[2], loss)
+
+
+@scalar
+def with_spread(family: Family, s: Record, w: float, n: float, sd_max: float, loss: float) -> float:
+    """The unit loss once samples with a wide sd are rejected too; the sd is independent of the mean and of θ."""
+    narrow, wide = family.rules.spread_chances(family, w, n, sd_max)
+    return float(narrow * loss + wide * s["reject_cost"])
 
 
 @scalar
@@ -81,13 +88,15 @@ def _linear_loss(family: Family, a: float, b: float, w: float, s: Record, n: flo
     loss = beyond - shift + abs(gap) * (above if gap <= 0 else below)
     if loss < 1e-3 * beyond:
         reach = 12 * math.sqrt(family.item_variance(level, w) / n) + abs(cut / n - level)
-        if family.LOW < level - 2 * reach and level + 2 * reach < family.HIGH:
+        if level - 2 * reach > family.LOW and level + 2 * reach < family.HIGH:
             return _borderline_loss(family, a, b, w, n, cut, level, reach)
     return float(max(loss, 0.0))
 
 
 @scalar
-def _borderline_loss(family: Family, a: float, b: float, w: float, n: float, cut: float, level: float, reach: float) -> float:
+def _borderline_loss(
+    family: Family, a: float, b: float, w: float, n: float, cut: float, level: float, reach: float
+) -> float:
     """The same loss by quadrature, for samples so large that it cancels: only lots near θ₀ are then misjudged."""
     loss = 0.0
     for node in range(len(_NODES)):
@@ -100,17 +109,18 @@ def _borderline_loss(family: Family, a: float, b: float, w: float, n: float, cut
 
 
 @scalar
-def lot_outcome(family: Family, a: float, b: float, w: float, s: Record, n: float, rule: Bounds) -> tuple[float, float]:
-    """The chance that the lot is rejected, and the expected faults let through in one uninspected item."""
-    lower, upper, sd_max = rule
+def _lot_outcome(
+    family: Family, a: float, b: float, w: float, s: Record, n: float, rule: Bounds
+) -> tuple[float, float]:
+    """The chance that the total rejects the lot, and the expected faults let through in one uninspected item."""
+    lower, upper, _ = rule
     if lower > upper:
         return 1.0, 0.0
     lower = family.rules.just_under(lower)
     under, within = _total_tails(family, a, b, w, n, lower), _total_tails(family, a, b, w, n, upper)
     faults = family.rules.faults_up_to(family, a, b, w, s, n, upper, within)
     faults -= family.rules.faults_up_to(family, a, b, w, s, n, lower, under)
-    narrow, wide = family.rules.spread_chances(family, w, n, sd_max)
-    return wide + narrow * (under[0] + within[1]), narrow * max(faults, 0.0)
+    return under[0] + within[1], max(faults, 0.0)
 
 
 @kernel

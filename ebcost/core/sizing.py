@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from ebcost.core import families, mixture
-from ebcost.core.arrays import Belief, Floats, Rule
+from ebcost.core.arrays import Belief, Floats, Rule, take
 from ebcost.core.bounded_search import TIE, allowed_sizes, minimise
 from ebcost.core.compiled import kernel, scalar
 from ebcost.core.families import Family
+from ebcost.core.parallel import in_parts
 from ebcost.core.risk import at_stake, cost_of, costs, unit_loss
 from ebcost.core.rule import record, rule_at
 from ebcost.core.settings import LARGEST_TABULATED_N, Record, Records, Settings
@@ -32,7 +33,11 @@ def best_plans(settings: Settings, belief: Belief) -> tuple[Floats, Floats, Rule
 def _search(settings: Settings, belief: Belief) -> tuple[Floats, Floats, Rule | None]:
     family, records = families.family(settings.family), settings.records
     if settings.loss != "squared":
-        found = _decision_plans(family, belief, records, settings.prices)
+        parts = in_parts(
+            lambda rows: _decision_plans(family, take(belief, rows), settings.take(rows).records, settings.prices),
+            len(belief.within),
+        )
+        found = np.concatenate(parts, axis=1)
         return found[0], found[1], Rule(found[2], found[3], found[4])
     _, variance, item_variance = mixture.moments(family, belief)
     flat = settings.cost_table is None and not settings.prices[:, 0].any()

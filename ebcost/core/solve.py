@@ -95,6 +95,6 @@ def lowest(function: Callable[..., float], given: Any, low: float, high: float, 
         low, high = (u, high) if u < x else (low, u)
         if fu <= f_second or second == x:
             third, f_third, second, f_second = second, f_second, u, fu
-        elif fu <= f_third or third == x or third == second:
+        elif fu <= f_third or third in (x, second):
             third, f_third = u, fu
     return x, fx

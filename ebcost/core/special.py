@@ -84,6 +84,9 @@ def beta_tails(a: float, b: float, p: float, q: float) -> tuple[float, float]:
 
 @scalar
 def _beta_tails(a: float, b: float, p: float, q: float) -> tuple[float, float]:
+    if p > 1e-4 and p * b > q * a:
+        above = betainc(b, a, q)
+        return 1 - above if above < 0.99 else betainc(a, b, p), above
     below = betainc(a, b, p)
     if below < 0.99:
         return below, 1 - below
@@ -112,10 +115,10 @@ def normal_below(z: float) -> float:
 
 @scalar
 def both_below(h: float, k: float, correlation: float, slack: float) -> float:
-    """P(X ≤ h, Y ≤ k) for standard normals, by Owen's T; `slack` is √(1 − correlation²)."""
-    if min(h, k) < -38:
+    """P(X ≤ h, Y ≤ k) for standard normals, to 1e-16 by Owen's T; `slack` is √(1 − correlation²)."""
+    if min(h, k) < -9:
         return 0.0
-    if max(h, k) > 38:
+    if max(h, k) > 9:
         return normal_below(min(h, k))
     h, k = h or 1e-200, k or 1e-200
     opposite = 0.5 if (h < 0) != (k < 0) else 0.0

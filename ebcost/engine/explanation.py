@@ -70,9 +70,17 @@ class Explanation:
                 return sizes, risks, costs
             reach = min(2 * reach, last)
 
-    sizes = property(lambda self: self._curve[0])
-    risks = property(lambda self: self._curve[1])
-    costs = property(lambda self: self._curve[2])
+    @property
+    def sizes(self) -> Floats:
+        return self._curve[0]
+
+    @property
+    def risks(self) -> Floats:
+        return self._curve[1]
+
+    @property
+    def costs(self) -> Floats:
+        return self._curve[2]
 
     @cached_property
     def near_best(self) -> tuple[int, int]:
@@ -116,7 +124,7 @@ class Explanation:
         reach = 3 * np.sqrt(family.item_variance(marks, plan.belief.within[0]) / n)
         low = 0.0 if family.COUNTS else max((marks - reach).min(), family.LOW)
         thetas = np.linspace(low, min((marks + reach).max(), family.HIGH), _POINTS + 1)
-        return thetas[(thetas > family.LOW) & (thetas < family.HIGH)]
+        return np.asarray(thetas[(thetas > family.LOW) & (thetas < family.HIGH)])
 
     @cached_property
     def accept_chance(self) -> Floats:
@@ -147,10 +155,11 @@ class Explanation:
             return "This is the largest sample that the settings allow."
         if plan.n == first:
             return "This is the smallest sample that the settings allow, and a larger one would not pay for itself."
-        saved = self.risks[0] - self.costs[0] - self.expected_loss
+        extra = wording.money(self.inspection_cost - self.costs[0])
+        saved = wording.money(self.risks[0] - self.costs[0] - self.expected_loss)
         return (
-            f"Inspecting {plan.n:,} instead of {first:,.0f} costs {wording.money(self.inspection_cost - self.costs[0])} more "
-            f"and avoids {wording.money(saved)} of expected loss; further items would cost more than they save."
+            f"Inspecting {plan.n:,} instead of {first:,.0f} costs {extra} more and avoids {saved} of expected loss; "
+            "further items would cost more than they save."
         )
 
 

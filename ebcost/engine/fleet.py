@@ -66,14 +66,14 @@ class Fleet:
 
     def _in_turn(self, stream: Ints) -> Iterator[tuple[Streams, Ints]]:
         """The lots in pieces of one group each. Each stream's last lot comes after a copy is made of the state."""
-        is_last = np.zeros(len(stream), bool)
-        is_last[len(stream) - 1 - np.unique(stream[::-1], return_index=True)[1]] = True
+        by_stream, is_last = np.argsort(stream, kind="stable"), np.zeros(len(stream), bool)
+        is_last[by_stream] = np.diff(stream[by_stream], append=-1) != 0
         for group, (streams, _) in enumerate(self._groups):
             own = self._group_of[stream] == group
             for last in (False, True):
                 if last:
                     self._before_last[group] = streams.state.copy()
-                lots = np.flatnonzero(own & (is_last == last))
+                lots = by_stream[(own & (is_last == last))[by_stream]]
                 for start in range(0, len(lots), _LOTS_AT_ONCE):
                     yield streams, lots[start : start + _LOTS_AT_ONCE]
 

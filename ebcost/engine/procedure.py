@@ -1,7 +1,5 @@
 """Procedure: plan, inspect, decide and learn, for many independent streams in step."""
 
-from numbers import Integral
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -25,7 +23,7 @@ class Procedure:
     """
 
     def __init__(self, spec: Spec, streams: int = 1) -> None:
-        if not isinstance(streams, Integral) or streams < 1:
+        if not isinstance(streams, int | np.integer) or streams < 1:
             raise SettingsError(f"streams is {streams!r}. Make it a whole number, 1 or more.")
         spec.starting_prior()
         self.spec, self.streams = spec, int(streams)

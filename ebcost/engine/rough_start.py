@@ -30,5 +30,5 @@ def rough_starts(family: str, stream: Ints, sample: Sample) -> list[dict[str, fl
             mean = total(sample.total) / np.maximum(total(sample_size(module, sample)), 1)
             mean = np.where(mean > 0, mean, 1.0)
         room = module.HIGH - mean
-        start = {"mean": mean, "sd": np.minimum(np.maximum(sd, np.minimum(mean, room) / 2), 0.9 * np.sqrt(mean * room))}
+        start = {"mean": mean, "sd": np.minimum(np.maximum(sd, np.minimum(mean, room) / 2), np.sqrt(mean * room / 3))}
     return [dict(zip(start, row, strict=True)) for row in np.column_stack(list(start.values())).tolist()]

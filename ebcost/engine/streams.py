@@ -8,6 +8,7 @@ import numpy as np
 from ebcost.core import estimators, families, learning
 from ebcost.core.arrays import Belief, Floats, Ints, Sample
 from ebcost.core.estimators import adaptive
+from ebcost.core.parallel import in_parts
 from ebcost.core.settings import Settings
 from ebcost.engine.decision import Decision
 from ebcost.engine.plan import Plan
@@ -78,6 +79,15 @@ class Streams:
             if missing > 0:
                 self.state = np.pad(self.state, [(0, 0), (0, missing + self.state.shape[1] // 4)])
         n, records = learning.sample_size(self.family, sample), self.settings.records
-        return learning.advance(
-            self.estimator, self.family, records, self.state, stream, n, sample.total, sample.squares, keep_beliefs
-        )
+        given = (self.estimator, self.family, records, self.state)
+
+        def advance(lots: slice) -> tuple[Belief, Ints, Ints]:
+            return learning.advance(
+                *given, stream[lots], n[lots], sample.total[lots], sample.squares[lots], keep_beliefs
+            )
+
+        # Only the adaptive update is dear enough to share out.
+        if self.estimator is not adaptive or np.any(stream[1:] < stream[:-1]):
+            return advance(slice(None))
+        beliefs, notes, raised = zip(*in_parts(advance, len(stream), stream), strict=True)
+        return Belief(*map(np.concatenate, zip(*beliefs, strict=True))), np.concatenate(notes), np.concatenate(raised)

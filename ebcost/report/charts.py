@@ -1,10 +1,12 @@
 """One stream in four panels, for the page and the artifact alike. Names stay outside the picture, as text."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from ebcost.errors import SettingsError
 from ebcost.report.content import Row
 from ebcost.report.figures import AMBER, BLUE, GREY, INK, RED, chart_style
 
@@ -44,6 +46,24 @@ def stream_chart(family: str, lots: pd.DataFrame, plan: Row, explanation: "Expla
             for axis in (figure.axes[0].yaxis, *(axes.xaxis for axes in figure.axes[3:])):
                 axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     return figure
+
+
+def save_plan_chart(explanation: "Explanation", path: Path) -> None:
+    """One plan's cost curve and, if it decides, its operating characteristic."""
+    from matplotlib.figure import Figure
+
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise SettingsError(f"A chart cannot be saved as {path.name}. End the name with .png, .svg or .pdf.")
+    with chart_style():
+        figure, decides = Figure(figsize=(9.6, 3.6), dpi=150), len(explanation.rates) > 0
+        place = (0.07, 0.14, 0.4 if decides else 0.9, 0.76)
+        _draw_cost(
+            _panel(figure, place, "Expected cost of a lot", "sample size"), explanation, explanation.plan.to_dict()
+        )
+        if decides:
+            axes = _panel(figure, (0.57, *place[1:]), "Chance of acceptance", explanation.rate_name)
+            _draw_acceptance(axes, explanation)
+        figure.savefig(path)
 
 
 def _panel(figure: "Figure", place: tuple[float, float, float, float], title: str, label: str) -> "Axes":

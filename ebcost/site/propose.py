@@ -106,22 +106,12 @@ def _section(family: str, stream: str, lots: "pd.DataFrame") -> str:
 
 
 def _start(family: str, lots: "pd.DataFrame") -> dict[str, float]:
-    """A prior wider than the truth: its sd is that of the lots' means, sampling noise included."""
-    means, size = lots["total"] / lots["inspected"], float(lots["inspected"].median())
-    spread = float(means.std()) if len(lots) > 1 else 0.0
-    if family == "normal":
-        mean, freedom = float(means.mean()), float((lots["inspected"] - 1).sum())
-        within = math.sqrt(lots["squares"].sum() / max(freedom, 1)) or spread or abs(mean) / 10 or 1.0
-        return {"mean": mean, "sd": max(spread, within / math.sqrt(size)), "within_sd": within}
-    if family == "exponential":
-        mean = float(lots["total"].sum() / max(lots["failures"].sum(), 1)) or 1.0
-        return {"mean": mean, "sd": max(spread, mean / 2)}
-    half_a_fault = 0.5 / (float(lots["inspected"].sum()) + 1)
-    mean = max(float(means.mean()), half_a_fault)
-    if family == "poisson":
-        return {"mean": mean, "sd": max(spread, mean / 2)}
-    mean = min(mean, 1 - half_a_fault, 0.99)
-    return {"mean": mean, "sd": min(max(spread, min(mean, 1 - mean) / 2), math.sqrt(mean * (1 - mean) / 3))}
+    import numpy as np
+
+    from ebcost.engine.rough_start import rough_starts
+    from ebcost.intake import sample_of
+
+    return rough_starts(family, np.zeros(len(lots), np.int64), sample_of(lots))[0]
 
 
 def _start_line(start: Mapping[str, float]) -> str:

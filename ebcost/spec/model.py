@@ -22,7 +22,9 @@ Positive = Annotated[Number, Field(gt=0)]
 Count = Annotated[int, _NUMERIC, Field(ge=0, le=LARGEST_N)]
 
 if TYPE_CHECKING:
-    FamilyName = LossName = EstimatorName = str
+    FamilyName = str
+    LossName = str
+    EstimatorName = str
 else:
     FamilyName, LossName, EstimatorName = Literal[FAMILIES], Literal[LOSSES], Literal[ESTIMATORS]
 
@@ -137,15 +139,15 @@ class Spec(BaseModel):
         """`parsed_start`, for callers that cannot do without."""
         if self.parsed_start is None:
             raise SettingsError(
-                f"start is missing, and a {self.family} stream has no default. Add start = {prior_remedy(self.family)}; "
-                "a rough guess will do, and `ebcost init --from FILE` proposes one from past lots."
+                f"start is missing, and a {self.family} stream has no default. Add start = "
+                f"{prior_remedy(self.family)}; a rough guess will do, and `ebcost init --from FILE` proposes one."
             )
         return self.parsed_start
 
     @cached_property
     def learning_key(self) -> str:
         """Everything that shapes what is learnt from a given history."""
-        by_estimator = {
+        by_estimator: dict[str, list[Any]] = {
             "adaptive": [self.change_rate, self.loss == "squared"],
             "moments": [self.group_size, self.max_within_sd],
         }

@@ -1,6 +1,7 @@
 """Risks by enumeration and quadrature, sharing no code or formula with ebcost."""
 
 import math
+from itertools import pairwise
 
 import mpmath
 import numpy as np
@@ -68,9 +69,13 @@ def expected_excess(family, a, b, level):
             return (level - u ** (1 / a)) * rest(u ** (1 / a)) / a
 
         if a < 1:
-            below = mpmath.quad(short, [0, *((level * share) ** a for share in (1e-9, 1e-6, 1e-3, 0.03, 0.3, 0.9, 0.99, 0.999, 1))])
+            below = mpmath.quad(
+                short, [0, *((level * share) ** a for share in (1e-9, 1e-6, 1e-3, 0.03, 0.3, 0.9, 0.99, 0.999, 1))]
+            )
         else:
-            marks = sorted({0, level, *(mean + z * sd for z in (-30, -8, -3, 0, 3, 8, 30) if 0 < mean + z * sd < level)})
+            marks = sorted(
+                {0, level, *(mean + z * sd for z in (-30, -8, -3, 0, 3, 8, 30) if 0 < mean + z * sd < level)}
+            )
             below = mpmath.quad(lambda theta: (level - theta) * theta ** (a - 1) * rest(theta), marks)
         return [Long(mpmath.nstr(mpmath.chop(part, 1e-300), 25)) for part in (below + mean - level, below)]
 
@@ -107,7 +112,9 @@ def count_loss(keys, components):
             harm = (chances * (means - keys["threshold"]))[accepted].sum()
             return keys.get("loss_scale", 1) * (if_rejected + (-harm if side else harm))
         reject_cost = keys.get("reject_cost", keys["cost"])
-        return (keys["lot_size"] - n) * (keys["escape_cost"] * faults[accepted].sum() + reject_cost * chances[~accepted].sum())
+        return (keys["lot_size"] - n) * (
+            keys["escape_cost"] * faults[accepted].sum() + reject_cost * chances[~accepted].sum()
+        )
 
     return loss
 
@@ -118,7 +125,7 @@ def measured_outcome(keys, prior, n, lower, upper, sd_max=math.inf):
     if keys["family"] == "normal":
         theta_at, sd = (lambda z: prior["mean"] + prior["sd"] * z), prior["within_sd"]
         density, span = (lambda z: math.exp(-z * z / 2) / math.sqrt(2 * math.pi)), (-12, 12)
-        to_z = lambda theta: (theta - prior["mean"]) / prior["sd"]  # noqa: E731
+        to_z = lambda theta: (theta - prior["mean"]) / prior["sd"]
         narrow = special.chdtr(n - 1, (n - 1) * (sd_max / sd) ** 2) if math.isfinite(sd_max) else 1
 
         def mean_below(bound, theta, n=n):
@@ -126,7 +133,7 @@ def measured_outcome(keys, prior, n, lower, upper, sd_max=math.inf):
     else:
         shape, narrow = prior["shape"], 1
         theta_at, to_z = (lambda z: prior["scale"] * math.exp(-z)), (lambda theta: math.log(prior["scale"] / theta))
-        density = lambda z: math.exp(shape * z - math.exp(z) - math.lgamma(shape))  # noqa: E731
+        density = lambda z: math.exp(shape * z - math.exp(z) - math.lgamma(shape))
         span = (math.log(shape) - 40 / (shape - 1) - 12 / shape**0.5, math.log(shape + 40 + 12 * shape**0.5))
 
         def mean_below(bound, theta, n=n):
@@ -141,7 +148,14 @@ def measured_outcome(keys, prior, n, lower, upper, sd_max=math.inf):
         faults = mean_below(low, theta, 1) + 1 - mean_below(high, theta, 1)
         return (keys["lot_size"] - n) * (keys["escape_cost"] * faults * accepted + keys["reject_cost"] * (1 - accepted))
 
-    kinks = [to_z(x) for x in (lower, upper, keys.get("threshold", math.nan)) if math.isfinite(x) and (x > 0 or keys["family"] == "normal")]
+    kinks = [
+        to_z(x)
+        for x in (lower, upper, keys.get("threshold", math.nan))
+        if math.isfinite(x) and (x > 0 or keys["family"] == "normal")
+    ]
     marks = sorted({*span, *(z for z in kinks if span[0] < z < span[1]), *np.linspace(*span, 9)})
-    pieces = zip(marks, marks[1:], strict=False)
-    return sum(integrate.quad(lambda z: loss(z) * density(z), *piece, epsabs=1e-13, epsrel=1e-9, limit=200, full_output=1)[0] for piece in pieces)
+    pieces = pairwise(marks)
+    return sum(
+        integrate.quad(lambda z: loss(z) * density(z), *piece, epsabs=1e-13, epsrel=1e-9, limit=200, full_output=1)[0]
+        for piece in pieces
+    )

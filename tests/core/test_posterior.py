@@ -26,7 +26,10 @@ def test_quantiles_of_mixtures_have_the_stated_chance(family, chance):
     belief = random_mixtures(np.random.default_rng(3), family)
     found = mixture.quantile(families.family(family), belief, chance)
     slack = 1e-14 * np.abs(found)  # near 1, a rate has too few digits to hit the chance
-    below, above = ((belief.weight * LAWS[family](belief.a, belief.b).cdf(x[:, None])).sum(1) for x in (found - slack, found + slack))
+    below, above = (
+        (belief.weight * LAWS[family](belief.a, belief.b).cdf(x[:, None])).sum(1)
+        for x in (found - slack, found + slack)
+    )
     assert np.all((below - 1e-7 < chance) & (chance < above + 1e-7))
 
 

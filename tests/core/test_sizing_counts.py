@@ -27,7 +27,9 @@ def random_prior(rng, family, level):
 
 
 def random_settings(rng, family, loss):
-    level = rng.choice([log_uniform(rng, 1e-6, 0.01), rng.uniform(0.01, 0.5), 1 - log_uniform(rng, 1e-3, 0.5)], p=[0.2, 0.6, 0.2])
+    level = rng.choice(
+        [log_uniform(rng, 1e-6, 0.01), rng.uniform(0.01, 0.5), 1 - log_uniform(rng, 1e-3, 0.5)], p=[0.2, 0.6, 0.2]
+    )
     costs = [1.0, 1.0, [[0, 1.5], [20, 0.6], [60, 2.0]], lambda n: 3 * n**0.8]
     keys = {"family": family, "loss": loss, "cost": costs[rng.integers(4)], "max_n": 250}
     if loss == "linear":
@@ -35,7 +37,11 @@ def random_settings(rng, family, loss):
         keys |= {"reject_when": "below"} if rng.random() < 0.3 else {}
     else:
         reject_cost = log_uniform(rng, 0.3, 3)
-        keys |= {"lot_size": int(log_uniform(rng, 12, 3000)), "reject_cost": reject_cost, "escape_cost": reject_cost / level}
+        keys |= {
+            "lot_size": int(log_uniform(rng, 12, 3000)),
+            "reject_cost": reject_cost,
+            "escape_cost": reject_cost / level,
+        }
     extras = {"setup_cost": 8.0, "group_size": int(rng.integers(2, 6)), "min_n": int(rng.choice([0, 0, 1, 7]))}
     if "reject_when" in keys:
         extras["protect"] = {"rate": level / 2, "risk": 0.2}
@@ -134,7 +140,11 @@ def test_squared_loss_takes_the_smallest_best_size(seed):
     ][seed % 4]
     weight += family == "exponential"
     price = item_variance / (weight + log_uniform(rng, 1, 1e6)) ** 2
-    keys = {"group_size": int(rng.choice([1, 1, 7])), "min_n": int(rng.choice([0, 2])), "setup_cost": rng.choice([0, 30]) * price}
+    keys = {
+        "group_size": int(rng.choice([1, 1, 7])),
+        "min_n": int(rng.choice([0, 2])),
+        "setup_cost": rng.choice([0, 30]) * price,
+    }
     sizes = np.arange(-(-keys["min_n"] // keys["group_size"]) * keys["group_size"], 3e6, keys["group_size"])
     costs = [(price, price * sizes), ([[0, price], [500, price / 2]], price * (sizes + np.minimum(sizes, 500)) / 2)]
     for cost, inspection in costs:

@@ -20,10 +20,18 @@ def random_case(rng, family, loss):
         prior = {"shape": shape, "scale": rng.uniform(70, 140) * (shape - 1)}
         level, limits = 100, {"lower_limit": 4.0, "upper_limit": 450.0}
     if loss == "linear":
-        keys |= {"threshold": level, "loss_scale": rng.uniform(500, 9000) / level, "reject_when": rng.choice(["above", "below"]).item()}
+        keys |= {
+            "threshold": level,
+            "loss_scale": rng.uniform(500, 9000) / level,
+            "reject_when": rng.choice(["above", "below"]).item(),
+        }
     else:
         sides = [list(limits), ["lower_limit"], ["upper_limit"]][rng.integers(3)]
-        keys |= {"lot_size": int(rng.uniform(200, 3000)), "escape_cost": rng.uniform(10, 30), "reject_cost": rng.uniform(0.7, 1.5)}
+        keys |= {
+            "lot_size": int(rng.uniform(200, 3000)),
+            "escape_cost": rng.uniform(10, 30),
+            "reject_cost": rng.uniform(0.7, 1.5),
+        }
         keys |= {side: limits[side] for side in sides}
     return keys, prior
 
@@ -50,12 +58,16 @@ def test_the_plan_has_its_stated_risk_and_no_other_size_or_bound_has_less(seed, 
     for side in np.flatnonzero(np.isfinite(bounds)):
         for nudge in (0.99, 1.01):
             moved = bounds * np.where(np.arange(2) == side, nudge, 1)
-            loss = oracles.measured_outcome(keys, prior, plan.n, *moved, np.nan_to_num(plan.accept_sd_max, nan=np.inf, posinf=np.inf))
+            loss = oracles.measured_outcome(
+                keys, prior, plan.n, *moved, np.nan_to_num(plan.accept_sd_max, nan=np.inf, posinf=np.inf)
+            )
             assert loss + oracles.inspection(keys, plan.n) >= plan.risk * (1 - 1e-8)
 
 
 def test_normal_linear_risk_is_the_thesis_formula_at_a_million_readings():
-    plan = ebcost.size(ebcost.Spec(family="normal", loss="linear", threshold=0.3, cost=2e-13), {"mean": 0, "sd": 1, "within_sd": 1})
+    plan = ebcost.size(
+        ebcost.Spec(family="normal", loss="linear", threshold=0.3, cost=2e-13), {"mean": 0, "sd": 1, "within_sd": 1}
+    )
     with oracles.mpmath.workdps(40):
         mp = oracles.mpmath
 
@@ -70,10 +82,14 @@ def test_normal_linear_risk_is_the_thesis_formula_at_a_million_readings():
 @pytest.mark.parametrize("escape_cost", [10, 50, 1000])
 @pytest.mark.parametrize("estimator", ["fixed", "adaptive"])
 def test_a_centred_lot_with_three_times_the_usual_sd_is_rejected(estimator, escape_cost):
-    spec = ebcost.Spec(**GAUGE, escape_cost=escape_cost, estimator=estimator, start={"mean": 0, "sd": 0.3, "within_sd": 1})
+    spec = ebcost.Spec(
+        **GAUGE, escape_cost=escape_cost, estimator=estimator, start={"mean": 0, "sd": 0.3, "within_sd": 1}
+    )
     readings = np.random.default_rng(1).normal(size=(1000, 20))
     rejected = {
-        sd: ebcost.Procedure(spec, 1000).observe(inspected=20, mean=sd * readings.mean(1), sd=sd * readings.std(1, ddof=1)).reject.mean()
+        sd: ebcost.Procedure(spec, 1000)
+        .observe(inspected=20, mean=sd * readings.mean(1), sd=sd * readings.std(1, ddof=1))
+        .reject.mean()
         for sd in (1, 3)
     }
     assert rejected[3] >= 0.9
@@ -81,7 +97,9 @@ def test_a_centred_lot_with_three_times_the_usual_sd_is_rejected(estimator, esca
 
 
 def test_a_harmless_rise_in_spread_is_accepted():
-    spec = ebcost.Spec(**GAUGE | {"lower_limit": -30, "upper_limit": 30}, escape_cost=50, start={"mean": 0, "sd": 1, "within_sd": 1})
+    spec = ebcost.Spec(
+        **GAUGE | {"lower_limit": -30, "upper_limit": 30}, escape_cost=50, start={"mean": 0, "sd": 1, "within_sd": 1}
+    )
     assert ebcost.Procedure(spec).observe(inspected=20, mean=0, sd=2.5).accept.all()
 
 
@@ -91,7 +109,7 @@ def test_protect_holds_for_a_lot_at_that_fault_rate_whatever_its_sd(lower_limit)
     plan = ebcost.size(spec, {"mean": 0, "sd": 0.3, "within_sd": 1})
     passes = []
     for sd in np.linspace(0.2, 2.04 if lower_limit else 6, 60):
-        outside = lambda mean: stats.norm.sf(4, mean, sd) + stats.norm.cdf(lower_limit or -np.inf, mean, sd) - 0.05  # noqa: B023, E731
+        outside = lambda mean: stats.norm.sf(4, mean, sd) + stats.norm.cdf(lower_limit or -np.inf, mean, sd) - 0.05
         sample_mean = stats.norm(optimize.brentq(outside, 0 if lower_limit else -30, 4), sd / plan.n**0.5)
         narrow = stats.chi2.cdf((plan.n - 1) * (plan.accept_sd_max / sd) ** 2, plan.n - 1)
         passes.append(narrow * (sample_mean.cdf(plan.accept_upper) - sample_mean.cdf(plan.accept_lower)))
@@ -100,7 +118,13 @@ def test_protect_holds_for_a_lot_at_that_fault_rate_whatever_its_sd(lower_limit)
 
 def test_protect_holds_for_lifetimes():
     spec = ebcost.Spec(
-        family="exponential", loss="lot", cost=1, lot_size=5000, escape_cost=10, lower_limit=10, protect={"rate": 0.05, "risk": 0.1}
+        family="exponential",
+        loss="lot",
+        cost=1,
+        lot_size=5000,
+        escape_cost=10,
+        lower_limit=10,
+        protect={"rate": 0.05, "risk": 0.1},
     )
     plan = ebcost.size(spec, {"mean": 600, "sd": 200})
     bad_life = -10 / math.log(0.95)

@@ -16,12 +16,18 @@ def fit(family, estimator="likelihood", keys=None, **columns):
 
 
 def tidy(shared, name):
-    return pd.read_csv(shared / "data" / name / "tidy.csv").rename(columns={"exposure": "inspected", "count": "defects"})
+    return pd.read_csv(shared / "data" / name / "tidy.csv").rename(
+        columns={"exposure": "inspected", "count": "defects"}
+    )
 
 
 def test_the_optimum_that_wide_bounds_make_scipy_miss():
     prior = fit("binomial", inspected=50, defective=[0, 0, 1, 9, 0, 2])
-    assert (prior.alpha, prior.beta, prior["flags"]) == (pytest.approx(0.34404, abs=2e-5), pytest.approx(8.3404, abs=3e-4), "")
+    assert (prior.alpha, prior.beta, prior["flags"]) == (
+        pytest.approx(0.34404, abs=2e-5),
+        pytest.approx(8.3404, abs=3e-4),
+        "",
+    )
 
 
 def test_published_fits(shared):
@@ -41,13 +47,17 @@ def test_no_biosecurity_stream_fits_worse_than_scipy(shared):
     assert len(priors) == 62
     for stream, own in lots.groupby("stream"):
         n, x = own.inspected.to_numpy(), own.defective.to_numpy()
-        ours, theirs = (exact_log_likelihood(n, x, *prior) for prior in (priors.loc[stream, ["alpha", "beta"]], by_scipy(n, x)))
+        ours, theirs = (
+            exact_log_likelihood(n, x, *prior) for prior in (priors.loc[stream, ["alpha", "beta"]], by_scipy(n, x))
+        )
         assert ours >= theirs - 1e-6, stream
 
 
 def exact_log_likelihood(n, x, alpha, beta):
     steps = np.arange(n.max(), dtype=np.longdouble)
-    rising = [np.concatenate([[0], np.cumsum(np.log(start + steps))]) for start in (alpha, beta, np.longdouble(alpha) + beta)]
+    rising = [
+        np.concatenate([[0], np.cumsum(np.log(start + steps))]) for start in (alpha, beta, np.longdouble(alpha) + beta)
+    ]
     return (rising[0][x] + rising[1][n - x] - rising[2][n]).sum()
 
 
@@ -93,7 +103,9 @@ def test_a_general_optimiser_finds_nothing_better(family, seed):
 def test_a_boundary_fit_is_finite_flagged_and_usable(family, columns, mean):
     prior = fit(family, **columns)
     assert (prior.prior_mean, prior["flags"]) == (pytest.approx(mean, rel=1e-5), "boundary_fit")
-    start = {"mean": prior.prior_mean, "sd": prior.prior_sd} | ({"within_sd": prior.within_sd} if family == "normal" else {})
+    start = {"mean": prior.prior_mean, "sd": prior.prior_sd} | (
+        {"within_sd": prior.within_sd} if family == "normal" else {}
+    )
     plan = ebcost.size(ebcost.Spec(family=family, cost=0.01), start)
     assert plan.n >= 2
     assert np.isfinite(plan.risk)
@@ -104,16 +116,27 @@ def test_adding_a_billion_to_every_reading_moves_only_the_mean(estimator):
     rng, lot = np.random.default_rng(0), np.repeat(np.arange(20), 5)
     values = rng.normal(0, 2, 20)[lot] + rng.normal(size=100)
     near, far = (fit("normal", estimator, lot=lot, value=values + offset) for offset in (0, 1e9))
-    assert (far.prior_mean - 1e9, far.prior_sd, far.within_sd) == pytest.approx((near.prior_mean, near.prior_sd, near.within_sd), abs=2e-5)
+    assert (far.prior_mean - 1e9, far.prior_sd, far.within_sd) == pytest.approx(
+        (near.prior_mean, near.prior_sd, near.within_sd), abs=2e-5
+    )
 
 
 def test_moments_of_readings_follow_the_thesis():
     keys = {"start": NORMAL_START}
-    assert fit("normal", "moments", keys, lot=[1, 1, 1, 2, 2, 2], value=[10, 10, 10, 9.9, 10.1, 10.3]).within_sd ** 2 == pytest.approx(0.02)
+    assert fit(
+        "normal", "moments", keys, lot=[1, 1, 1, 2, 2, 2], value=[10, 10, 10, 9.9, 10.1, 10.3]
+    ).within_sd ** 2 == pytest.approx(0.02)
     lone = fit("normal", "moments", keys, lot=[1, 1, 1, 2], value=[9.9, 10.1, 10.3, 10.2])
-    assert (lone.within_sd**2, lone.prior_mean, lone.prior_sd, lone["flags"]) == (pytest.approx(0.04), pytest.approx(10.15), 1, "starting_prior")
+    assert (lone.within_sd**2, lone.prior_mean, lone.prior_sd, lone["flags"]) == (
+        pytest.approx(0.04),
+        pytest.approx(10.15),
+        1,
+        "starting_prior",
+    )
     values = np.random.default_rng(2).normal(np.arange(6)[:, None], 2.5, (6, 4))
-    prior = fit("normal", "moments", keys | {"max_within_sd": 1.5}, lot=np.repeat(np.arange(6), 4), value=values.ravel())
+    prior = fit(
+        "normal", "moments", keys | {"max_within_sd": 1.5}, lot=np.repeat(np.arange(6), 4), value=values.ravel()
+    )
     assert values.var(axis=1, ddof=1).mean() > 1.5**2
     assert (prior.within_sd, prior.prior_sd**2) == pytest.approx((1.5, values.var() - 1.5**2))
 
@@ -122,7 +145,9 @@ def test_moments_of_groups_follow_the_thesis():
     groups = np.array([[0, 0, 1, 0], [2, 2, 1, 2], [0, 1, 2, 0]])
     xi, eta = (groups / 2).mean(), (groups * (groups - 1) / 2).mean()
     weight = (xi - eta) / (eta - xi**2)
-    prior = fit("binomial", "moments", {"group_size": 2}, lot=np.repeat([1, 2, 3], 4), inspected=2, defective=groups.ravel())
+    prior = fit(
+        "binomial", "moments", {"group_size": 2}, lot=np.repeat([1, 2, 3], 4), inspected=2, defective=groups.ravel()
+    )
     assert (prior.alpha, prior.beta) == pytest.approx((xi * weight, (1 - xi) * weight))
     totals = pd.DataFrame({"lot": [1, 2, 3], "inspected": 8, "defective": groups.sum(1)})
     spec = ebcost.Spec(family="binomial", cost=0.01, estimator="moments", group_size=2)

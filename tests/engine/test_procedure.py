@@ -49,7 +49,9 @@ def test_live_equals_replay_and_every_action_follows_the_printed_plan(family, lo
         plan = procedure.plan()
         found = findings(family, rng, plan.n)
         decision = procedure.observe(inspected=plan.n, **found)
-        rows.append(pd.DataFrame({"stream": list("abcd"), "lot": f"L{lot}", **found, **decision.to_dict(), "risk": plan.risk}))
+        rows.append(
+            pd.DataFrame({"stream": list("abcd"), "lot": f"L{lot}", **found, **decision.to_dict(), "risk": plan.risk})
+        )
         assert np.all((decision.lower < decision.upper) & np.isfinite(decision.log_score) & (plan.risk > 0))
         if loss == "squared":
             assert set(decision.action) == {""}
@@ -71,7 +73,10 @@ def test_live_equals_replay_and_every_action_follows_the_printed_plan(family, lo
 def test_saved_states_resume_exactly_and_no_lot_touches_its_own_prior(estimator):
     specs = [spec_for("binomial", "lot", estimator), spec_for("poisson", "squared", estimator), DOCK]
     rng, unknown = np.random.default_rng(1), np.full(60, np.nan)
-    stream, sample = rng.integers(3, size=60), Sample(np.full(60, 40.0), rng.poisson(2, 60) * 1.0, unknown, unknown, unknown)
+    stream, sample = (
+        rng.integers(3, size=60),
+        Sample(np.full(60, 40.0), rng.poisson(2, 60) * 1.0, unknown, unknown, unknown),
+    )
     whole = Fleet(specs)
     at_once = pd.DataFrame(whole.advance(stream, sample))
     states, singly = None, []
@@ -87,7 +92,9 @@ def test_saved_states_resume_exactly_and_no_lot_touches_its_own_prior(estimator)
 
 
 def test_a_short_sample_never_slips_past_protect():
-    spec = DOCK.replace(estimator="fixed", start={"alpha": 1, "beta": 999}, protect={"rate": 0.05, "risk": 0.1}, max_n=45)
+    spec = DOCK.replace(
+        estimator="fixed", start={"alpha": 1, "beta": 999}, protect={"rate": 0.05, "risk": 0.1}, max_n=45
+    )
     decision = ebcost.Procedure(spec, 5).observe(inspected=[45, 44, 0, 44, 45], defective=[0, 0, 0, 30, 1])
     assert list(decision.action) == ["accept", "pending", "pending", "reject", "reject"]
     assert ["short_sample" in flags for flags in decision.flags] == [False, True, True, True, False]

@@ -34,7 +34,10 @@ PROTECT = {"rate": 0.05, "risk": 0.1}
         (DOCK | {"protect": PROTECT, "lot_size": 40, "group_size": 4}, "Raise lot_size to 48"),
         (GAUGE | {"upper_limit": None}, "Set one or both"),
         (GAUGE | {"lower_limit": 5}, "not below upper_limit"),
-        (GAUGE | {"lower_limit": -4, "protect": PROTECT, "start": {"mean": 0, "sd": 1, "within_sd": 3}}, "Raise protect.rate"),
+        (
+            GAUGE | {"lower_limit": -4, "protect": PROTECT, "start": {"mean": 0, "sd": 1, "within_sd": 3}},
+            "Raise protect.rate",
+        ),
         ({"family": "binomial", "cost": 0}, "set max_n"),
         ({"family": "binomial", "cost": 1, "loss": "linear"}, "threshold is missing"),
         ({"family": "exponential", "cost": 1, "start": {"shape": 2, "scale": 1}}, "start.shape is 2.*above 2"),
@@ -68,4 +71,8 @@ def test_the_default_start_is_flat_or_at_break_even():
 
 def test_costs_leave_what_is_learnt_alone():
     spec = Spec(**DOCK, start={"alpha": 1, "beta": 9})
-    assert spec.replace(cost=2, escape_cost=90).learning_key == spec.learning_key != spec.replace(change_rate=0.1).learning_key
+    assert (
+        spec.replace(cost=2, escape_cost=90).learning_key
+        == spec.learning_key
+        != spec.replace(change_rate=0.1).learning_key
+    )

@@ -127,7 +127,7 @@ def believe(family: Family, s: Record, states: Floats, i: int, belief: Belief, j
     usual = (1 - change) * (1 - stray)
     origins = _origins(family, s, state, frame)
     chance, node, level, doubt = origins[0]
-    regimes.put_by_level(family, frame, node, level, doubt, (1 - usual) * chance, belief, j, np.int64(0))
+    regimes.put_by_level(family, frame, node, level, doubt, (1 - usual) * chance, belief, j, 0)
     for shift in range(len(SHIFTS)):
         chance, node, level, doubt = origins[shift + 1]
         mean, variance = regimes.lot_moments(family, frame, node, level, doubt)
@@ -155,14 +155,15 @@ def if_changed(belief: Belief) -> Belief:
 
 
 def if_looser(family: Family, belief: Belief) -> Belief:
-    """A single prior with lots as unlike as the history still allows: twice as far out as each regime's loosest part."""
+    """A single prior as loose as the history allows: twice as far out as each regime's loosest part."""
     loosest = np.zeros_like(belief.weight)
     loosest[:, CHANGED::PARTS] = belief.weight[:, CHANGED:].reshape(-1, REGIMES, PARTS).sum(axis=2)
     loosest[:, :CHANGED] = belief.weight[:, :CHANGED]
     mean, variance, _ = moments(family, belief)
     loose = moments(family, belief._replace(weight=loosest)).variance
     variance = np.minimum(loose**2 / variance, 0.999 * (mean - family.LOW) * (family.HIGH - mean))
-    return single(*family.from_moments(mean, variance), belief.within)
+    a, b = family.from_moments(mean, variance)
+    return single(a, b, belief.within)
 
 
 @scalar
@@ -193,7 +194,14 @@ def update(family: Family, s: Record, states: Floats, i: int, n: float, total: f
 
 @scalar
 def _follow(
-    family: Family, s: Record, state: Floats, frame: Frame, origins: tuple[Origin, ...], n: float, total: float, pool: Floats
+    family: Family,
+    s: Record,
+    state: Floats,
+    frame: Frame,
+    origins: tuple[Origin, ...],
+    n: float,
+    total: float,
+    pool: Floats,
 ) -> int:
     """Fill `pool` with each regime after this lot, then the one that it may have started; return the lot's flags."""
     change, stray = _hazards(s, state)

@@ -114,7 +114,7 @@ def _misfit_at(tightness: float, family: Family, state: Floats, typical_n: float
 
 @scalar
 def _misfit(tightness: float, family: Family, state: Floats, typical_n: float, fitted: Floats, gap: float) -> float:
-    """Minus the log-likelihood at this tightness, for the best mean; the search for that ends with a step below `gap`."""
+    """Minus the log-likelihood at this tightness, for the best mean, sought until a step is below `gap`."""
     weight = typical_n * math.exp(tightness)
     if family.HAS_WITHIN:
         return _readings_misfit(state, weight, fitted)

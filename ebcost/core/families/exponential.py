@@ -1,4 +1,7 @@
-"""Lifetimes: θ is the mean life, with the prior InvGamma(shape a, scale b). n counts failures, total the time on test."""
+"""Lifetimes: θ is the mean life, with the prior InvGamma(shape a, scale b).
+
+Here n counts the failures, and the total is the time on test, censored items included.
+"""
 
 import math
 
