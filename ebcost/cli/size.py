@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ebcost.engine import Explanation
 
 _PRIOR_FLAGS = ("alpha", "beta", "shape", "rate", "scale", "mean", "sd", "within_sd")
-_OC_POINTS = 7
+_OC_POINTS = 10
 
 
 def _text(metavar: str, meaning: str, *names: str) -> Any:
