@@ -25,7 +25,8 @@ def connected(folder: Path) -> Iterator[None]:
     """For commands: run flows inside this. Their logs go to the server, and the terminal is left to the command."""
     _quiet_console()
     if url := get_current_settings().api.url or served_url(folder):
-        with using_server(url):
+        # Prefect's five retries take a minute a call, and a run that loses its server makes several calls.
+        with temporary_settings(set_defaults={"client.max_retries": 3}), using_server(url):
             yield
     else:
         _start_embedded()
@@ -45,7 +46,7 @@ def using_server(url: str) -> Iterator[None]:
             yield
     except httpx.TransportError as error:
         raise EbcostError(
-            f"The Prefect server at {shown} cannot be reached ({error or 'no answer'}). "
+            f"The Prefect server at {shown} cannot be reached ({str(error) or 'no answer'}). "
             f"Start it, or correct PREFECT_API_URL. {_MEANWHILE}"
         ) from None
     except httpx.HTTPStatusError as error:

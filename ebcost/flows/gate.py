@@ -25,7 +25,7 @@ def admits(headers: Headers) -> bool:
     """Whether a request comes from a program, the server's own pages, or an origin that the user has allowed."""
     api = get_current_settings().server.api
     host, origin = headers.get("host", ""), headers.get("origin")
-    if api.auth_string is None and not is_loopback(urlsplit(f"//{host}").hostname or ""):
+    if not api.auth_string and not is_loopback(urlsplit(f"//{host}").hostname or ""):
         return False
     allowed = api.cors_allowed_origins.split(",")
     return origin is None or urlsplit(origin).netloc == host or origin in allowed or "*" in allowed

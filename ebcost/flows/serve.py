@@ -1,5 +1,6 @@
 """A site's deployments, run from one process: the daily schedule and the on-demand sweep."""
 
+import os
 import signal
 from collections.abc import Callable
 from contextlib import ExitStack, chdir, suppress
@@ -11,6 +12,7 @@ from prefect.schedules import Cron
 from prefect.settings import get_current_settings
 from prefect.types.entrypoint import EntrypointType
 
+from ebcost.errors import SettingsError
 from ebcost.flows.artifacts import summary_key
 from ebcost.flows.connection import announced, using_server
 from ebcost.flows.daily import daily
@@ -22,27 +24,27 @@ from ebcost.site.settings import Schedule, Settings
 
 def serve_site(settings: Settings, host: str | None, port: int | None, say: Callable[[str], None]) -> None:
     """Serve until Ctrl-C or SIGTERM, then stop everything that was started."""
-    folder = settings.folder.resolve()
-    key = site_key(folder)
+    folder, schedule = settings.folder.resolve(), settings.schedule or Schedule()
+    cron, key = _cron(schedule), site_key(folder)
     prefect_settings = get_current_settings()
     host, port = host or prefect_settings.server.api.host, port or prefect_settings.server.api.port
-    schedule = settings.schedule or Schedule()
     own = api_url(host, port)
     configured = prefect_settings.api.url
     url = configured or own
+    # Once it is up, Prefect's runner takes over SIGTERM and cancels its runs. Ctrl-C would leave them as Running.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGINT, lambda *_: _terminate())
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         stack.enter_context(announced(folder, url))
         if configured is None or (configured == own and not is_up(own)):
             say("Starting the Prefect server...")
-            stack.enter_context(running_server(host, port))
+            stack.enter_context(running_server(host, port, on_exit=_terminate))
         else:
             say("Using the Prefect server that PREFECT_API_URL names.")
         stack.enter_context(using_server(url))
         stack.enter_context(chdir(folder))  # a sweep's paths are relative to the site
         # No concurrency limit, whose slot a killed run would keep: the site's own lock takes its place.
         deploy = partial(RunnerDeployment.from_flow, name=key, tags=[key], entrypoint_type=EntrypointType.MODULE_PATH)
-        cron = Cron(schedule.cron, timezone=schedule.timezone)
         deployments = deploy(daily, schedule=cron, parameters={"site": str(folder)}), deploy(sweep)
         for deployment in deployments:
             deployment.apply()  # so that the addresses work as soon as they are printed
@@ -50,6 +52,17 @@ def serve_site(settings: Settings, host: str | None, port: int | None, say: Call
         # The schedule stays active while we are away, so that a run missed in downtime starts on our return.
         prefect.serve(*deployments, pause_on_shutdown=False, print_starting_message=False)
     say("Stopped.")
+
+
+def _cron(schedule: Schedule) -> prefect.schedules.Schedule:
+    try:
+        return Cron(schedule.cron, timezone=schedule.timezone)
+    except ValueError as error:
+        raise SettingsError(f'ebcost.toml [schedule]: {error}. For 06:00 daily, write cron = "0 6 * * *".') from None
+
+
+def _terminate() -> None:
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _welcome(key: str, schedule: Schedule) -> str:

@@ -1,18 +1,21 @@
 """Start and stop a Prefect server with its UI."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import httpx
+import uvicorn
 from prefect.settings import get_current_settings
 
 from ebcost.errors import EbcostError, SettingsError
-from ebcost.flows.gate import is_loopback
+from ebcost.flows.gate import create_app, is_loopback
 
 
 def api_url(host: str, port: int) -> str:
@@ -29,8 +32,11 @@ def is_up(url: str) -> bool:
 
 
 @contextmanager
-def running_server(host: str, port: int) -> Iterator[str]:
-    """Run the server in a child process for the length of the block, and give its API's URL."""
+def running_server(host: str, port: int, on_exit: Callable[[], None] = lambda: None) -> Iterator[str]:
+    """Run the server in a child process for the length of the block, and give its API's URL.
+
+    If the server dies first, `on_exit` is called from another thread, and leaving the block raises an error.
+    """
     settings = get_current_settings()
     if not is_loopback(host) and not settings.server.api.auth_string:
         raise SettingsError(
@@ -43,21 +49,30 @@ def running_server(host: str, port: int) -> Iterator[str]:
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(settings.home / "ui"),  # the installed package may be read-only
     }
     process = subprocess.Popen(
-        [
-            *(sys.executable, "-P", "-m", "uvicorn", "--factory", "ebcost.flows.gate:create_app"),
-            *("--host", host, "--port", str(port), "--log-level", "error", "--timeout-graceful-shutdown", "5"),
-        ],
+        [sys.executable, "-P", "-m", __name__, host, str(port)],
+        stdin=subprocess.PIPE,
         env={**defaults, **os.environ, **settings.to_environment_variables(exclude_unset=True)},
         process_group=0,  # Ctrl-C must stop the runs first, while the server can still record that
     )
+    leaving = threading.Event()
+
+    def watch() -> None:
+        process.wait()
+        if not leaving.is_set():
+            on_exit()
+
     try:
         url = api_url(host, port)
         _wait_until_up(url, process, settings.server.ephemeral.startup_timeout_seconds)
+        threading.Thread(target=watch, daemon=True).start()
         yield url
+        if process.poll() is not None:
+            raise EbcostError(f"The Prefect server stopped by itself (status {process.returncode}). Start it again.")
     finally:
+        leaving.set()
         process.terminate()
         try:
-            process.wait(timeout=20)
+            process.communicate(timeout=20)
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
@@ -84,3 +99,14 @@ def _wait_until_up(url: str, process: subprocess.Popen[bytes], seconds: float) -
                 "Raise PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS on a slow machine."
             )
         time.sleep(0.2)
+
+
+def _stop_with_parent() -> None:
+    """Our standard input closes when the parent dies, however it dies; an orphan would keep the port."""
+    os.read(sys.stdin.fileno(), 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    uvicorn.run(create_app(), host=sys.argv[1], port=int(sys.argv[2]), log_level="error", timeout_graceful_shutdown=5)

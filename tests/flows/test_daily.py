@@ -61,6 +61,23 @@ def test_each_batch_is_a_named_task_that_publishes_the_priors(records, new_site,
     eventually(lambda: any(link in log["message"] for log in records.of_run("logs", run_id)))
 
 
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("biosecurity", 'family = "binomial"\nloss = "linear"\nthreshold = 0.005\nloss_scale = 1e5'),
+        ("nist_lithography", 'family = "normal"\nloss_scale = 1e4\nstart = { mean = 2.5, sd = 1, within_sd = 0.5 }'),
+    ],
+    ids=["biosecurity", "nist_lithography"],
+)
+def test_public_data_is_decided_and_published(records, new_site, drop, shared, name, settings):
+    site, rows = new_site(), pd.read_csv(shared / "data" / name / "tidy.csv")
+    (site / "ebcost.toml").write_text(f"[defaults]\ncost = 1\n{settings}\n")
+    drop(site, f"{name}.parquet", rows)
+    assert run(site)[0].is_completed()
+    assert len(Site(site).history()) == len(rows.filter(["stream", "lot"]).drop_duplicates())
+    assert_published(records, site)
+
+
 def test_a_day_with_no_data_succeeds_says_so_and_changes_nothing(records, new_site, drop):
     site = new_site()
     assert run(site)[0].is_completed()
@@ -131,6 +148,11 @@ def test_bad_settings_fail_the_flow_and_the_command_with_nothing_written(records
     assert exit_status("serve", site) == 2
     assert "Traceback" not in capfd.readouterr().err
     assert sorted(path.name for path in site.rglob("*")) == ["ebcost.toml", "inbox"]
+
+
+def test_serve_refuses_an_impossible_schedule_before_it_starts(records, new_site, capsys):
+    assert exit_status("serve", new_site(settings='[schedule]\ncron = "0 66 * * *"\n')) == 2
+    assert "[schedule]" in capsys.readouterr().err
 
 
 def test_run_exits_with_1_only_for_new_holds(records, new_site, drop, capsys):

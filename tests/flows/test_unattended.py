@@ -103,15 +103,28 @@ def test_serve_runs_the_deployments_stops_cleanly_and_catches_up(
     assert eventually(lambda: records.runs(key, "COMPLETED", "FAILED", "CRASHED"), 300)[0]["state_type"] == "COMPLETED"
     assert len(pd.read_parquet(site / "swept.parquet")) == 3
 
-    due = datetime.now(UTC) + timedelta(seconds=15)
-    start("daily", state={"type": "SCHEDULED", "state_details": {"scheduled_time": due.isoformat()}})
-    stop(served, lambda: os.killpg(served.pid, signal.SIGINT))  # as a terminal sends Ctrl-C
+    with Site(site).lock():  # keeps the run in progress
+        start("daily")
+        eventually(lambda: records.runs(key, "RUNNING"))
+        due = datetime.now(UTC) + timedelta(seconds=20)
+        start("daily", state={"type": "SCHEDULED", "state_details": {"scheduled_time": due.isoformat()}})
+        stop(served, lambda: os.killpg(served.pid, signal.SIGINT))  # as a terminal sends Ctrl-C
 
     drop_days(drop, site, [2, 3, 4])
     served = serve()
     eventually(lambda: len(records.runs(key, "COMPLETED")) == 2)
     assert len(Site(site).history()) == 4
+    assert not records.runs(key, "RUNNING")
     stop(served, served.terminate)
+
+
+def test_a_killed_serve_takes_its_server_with_it(new_site, launch, bare_env, free_port, eventually):
+    port = free_port()
+    served = launch("ebcost", "serve", new_site(), "--port", port, env=bare_env)
+    eventually(lambda: is_up(f"http://127.0.0.1:{port}/api"))
+    served.kill()
+    served.wait()
+    eventually(lambda: not is_up(f"http://127.0.0.1:{port}/api"), 30)
 
 
 def test_prefect_yaml_gives_a_worker_a_scheduled_run_and_a_sweep(records, new_site, drop, launch, eventually, tmp_path):

@@ -107,8 +107,8 @@ def test_a_changed_process_comes_before_costlier_rejections(tmp_path):
             {"inspected": [1.5, 4, 2], "defects": [3, 20, 0]},
         ),
         (
-            'family = "normal"\nloss = "lot"\nlot_size = 500\nescape_cost = 80\nlower_limit = 73.97\nupper_limit = 74.03\n'
-            "start = { mean = 74, sd = 0.01, within_sd = 0.01 }",
+            'family = "normal"\nloss = "lot"\nlot_size = 500\nescape_cost = 80\nlower_limit = 73.97\n'
+            "upper_limit = 74.03\nstart = { mean = 74, sd = 0.01, within_sd = 0.01 }",
             {"inspected": [5, 5, 5], "mean": [74.001, 74.03, 73.995], "sd": [0.01, 0.012, 0.009]},
         ),
         (
