@@ -19,14 +19,21 @@ _PLAN_FLAGS = case(
     (~streams.c.silent, plans.c.flags), (plans.c.flags == "", SILENT), else_=plans.c.flags + f",{SILENT}"
 )
 
-PLANS = select(
-    streams.c.name.label("stream"),
-    *plans.c["stage", "lot_size", "n", "risk", *RULE_FIELDS, *PRIOR_FIELDS],
-    _PLAN_FLAGS.label("flags"),
-    *streams.c["family", "loss"],
-    *plans.c[PARAMETER_FIELDS],
-    *streams.c["last_seen", "smallest_lot", "largest_lot"],
-).join_from(streams, plans, and_(plans.c.revision == streams.c.planned, plans.c.stream_id == streams.c.id))
+# An outer join fixes the order: left to choose, SQLite reads every plan ever issued to find the current ones.
+_CURRENT = streams.outerjoin(plans, and_(plans.c.revision == streams.c.planned, plans.c.stream_id == streams.c.id))
+
+PLANS = (
+    select(
+        streams.c.name.label("stream"),
+        *plans.c["stage", "lot_size", "n", "risk", *RULE_FIELDS, *PRIOR_FIELDS],
+        _PLAN_FLAGS.label("flags"),
+        *streams.c["family", "loss"],
+        *plans.c[PARAMETER_FIELDS],
+        *streams.c["last_seen", "smallest_lot", "largest_lot"],
+    )
+    .select_from(_CURRENT)
+    .where(streams.c.planned.is_not(None))
+)
 
 DECISIONS = select(
     streams.c.name.label("stream"),

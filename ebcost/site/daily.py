@@ -221,7 +221,8 @@ class Site:
                 issued = decisions_between(connection, entry.revision - 1, entry.revision, superseded=True)
                 if issued:
                     outbox.write_decisions(self.outbox, entry, decisions_frame(issued))
-        outbox.write_current(self.outbox, snapshot, report_page(self, snapshot))
+        outbox.write_current(self.outbox, snapshot)
+        outbox.write_report(self.outbox, report_page(self, snapshot))
         with self.ledger.write() as connection:
             set_mark(connection, "outbox", snapshot.revision)
             set_mark(connection, "recent", snapshot.since)

@@ -29,7 +29,7 @@ def write_decisions(outbox: Path, revision: Revision, decisions: pd.DataFrame) -
     _write_both(outbox / "decisions", f"{revision.revision:06d}-{source}", decisions)
 
 
-def write_current(outbox: Path, snapshot: Snapshot, report: str) -> None:
+def write_current(outbox: Path, snapshot: Snapshot) -> None:
     plans = snapshot.plans
     names = list(plans.columns)
     rows = (dict(zip(names, row, strict=True)) for row in zip(*(plans[name].tolist() for name in names), strict=True))
@@ -40,7 +40,10 @@ def write_current(outbox: Path, snapshot: Snapshot, report: str) -> None:
         write_atomically(outbox / "designs.csv", csv_bytes(pd.DataFrame(snapshot.designs)))
     else:
         (outbox / "designs.csv").unlink(missing_ok=True)
-    write_atomically(outbox / "report.html", report.encode())
+
+
+def write_report(outbox: Path, page: str) -> None:
+    write_atomically(outbox / "report.html", page.encode())
 
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:

@@ -16,10 +16,11 @@ _BAND_TOPS = (8, 15, 25, 50, 90, 150, 280, 500, 1200, 3200, 10_000, 35_000, 150_
 
 
 def plans_now(site: Site, recorded: Sequence[Plan], stream: str | None, lot_size: int | None) -> list[Plan]:
-    """The recorded plans worked out afresh, with those of the stream asked for, or all named, that have none yet."""
-    rows = {stream_key(row["stream"]): row for row in recorded}
+    """Plans worked out afresh for the recorded streams that have lots, and for the one asked for or else all named."""
+    rows = {stream_key(row["stream"]): row for row in recorded if row["last_seen"]}
+    blank = dict.fromkeys(PLANS.selected_columns.keys())
     for name in site.settings.named_streams if stream is None else [stream]:
-        rows.setdefault(stream_key(name), {**dict.fromkeys(PLANS.selected_columns.keys()), "stream": name})
+        rows.setdefault(stream_key(name), {**blank, "stream": name})
     return _replanned(site, [rows[key] for key in sorted(rows)], [lot_size] * len(rows))
 
 

@@ -72,3 +72,18 @@ def test_number_of_statements_does_not_grow_with_the_streams(dock):
         return len(seen)
 
     assert statements("few", 2) == statements("many", 200)
+
+
+def test_no_daily_query_reads_a_whole_table_of_history(control):
+    control.run(*DAYS[1], *DAYS[2])
+    site, queries = control.site, []
+    event.listen(site.ledger._engine, "before_cursor_execute", lambda *details: queries.append(details[2:4]))
+    site.ingest(control.drop(DAYS[0][0], "b,L3,2026-01-04,10,0"))
+    site.finish()
+    site.history(["a"])
+    with control.site.ledger.read() as connection:
+        selects = [(f"EXPLAIN QUERY PLAN {sql}", values) for sql, values in queries if sql.startswith("SELECT")]
+        steps = {step.detail for select in selects for step in connection.exec_driver_sql(*select)}
+    scanned = {step.split()[1] for step in steps if step.startswith("SCAN")}
+    assert "streams" in scanned
+    assert scanned.isdisjoint({"lots", "decisions", "plans"})
