@@ -70,7 +70,13 @@ def flow_overhead(folder, replicate_seconds):
     """The flow's whole time counts, charts and artifacts included; only imports and the server's start do not."""
     for name in [name for name in os.environ if name.startswith("PREFECT_")]:
         del os.environ[name]
-    os.environ |= {"PREFECT_HOME": str(folder / "prefect"), "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "ERROR"}
+    os.environ |= {
+        "DO_NOT_TRACK": "1",
+        "PREFECT_HOME": str(folder / "prefect"),
+        "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "ERROR",
+    }
+    from prefect.logging.handlers import APILogWorker
+
     from ebcost.flows.connection import using_server
     from ebcost.flows.server import running_server
     from ebcost.flows.sweep import sweep
@@ -82,6 +88,7 @@ def flow_overhead(folder, replicate_seconds):
     with running_server("127.0.0.1", port) as url, using_server(url):
         sweep(str(table_2_2(folder, 2)), out)
         flow = seconds(lambda: sweep(str(grid), out), repeats=1)
+        APILogWorker.drain_all()  # while the server can still take them
     show("a one-minute sweep: ebcost.sweep", plain, "s")
     show("a one-minute sweep: the flow, against that", flow / plain, "times", at_most=1.15)
 

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from ebcost.core.arrays import Belief, Floats
-from ebcost.core.compiled import kernel, scalar, summing
+from ebcost.core.compiled import kernel, scalar
 from ebcost.core.families import Family
 from ebcost.core.mixture import Prior, mean_above, prior_moments, row
 from ebcost.core.sizing import squared_loss
@@ -116,7 +116,7 @@ def _chances(family: Family, part: Part, totals: Floats) -> Floats:
     return chances
 
 
-@summing
+@scalar
 def _estimates_by_steps(family: Family, prior: Prior, n: float, totals: Floats, level: float) -> Floats:
     """The posterior mean less `level`, at consecutive counts: one factor takes each weight from one to the next."""
     weight, a, b, w = prior
