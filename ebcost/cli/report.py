@@ -31,7 +31,7 @@ def command(
 
     from ebcost.site.daily import Site
     from ebcost.site.files import write_atomically
-    from ebcost.site.outbox import write_current
+    from ebcost.site.outbox import write_current, write_report
     from ebcost.site.reporting import report_page
 
     opened = Site(site)
@@ -40,7 +40,8 @@ def command(
         snapshot = opened.snapshot()
         page = report_page(opened, snapshot, stream or ())
         if out is None:
-            write_current(opened.outbox, snapshot, page)
+            write_current(opened.outbox, snapshot)
+            write_report(opened.outbox, page)
         else:
             write_atomically(out, page.encode())
     say(str(out or site / "outbox" / "report.html"))

@@ -2,6 +2,8 @@
 
 import logging
 import os
+import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -90,9 +92,23 @@ def served_url(folder: Path) -> str | None:
 
 def _start_embedded() -> None:
     try:
-        get_client(sync_client=True)
+        with _deaf_to_ctrl_c():
+            get_client(sync_client=True)
     except (RuntimeError, ValueError) as error:
         raise EbcostError(f"Prefect's embedded server did not start: {error} {_MEANWHILE}") from None
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """A server started inside this outlives the terminal's Ctrl-C, and so can record that the run was interrupted."""
+    if sys.platform == "win32":
+        yield
+        return
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def _quiet_console() -> None:

@@ -3,7 +3,7 @@
 The page and the artifact both lay out this content. It is plain text; each of them escapes it in its own way.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
@@ -36,11 +36,8 @@ class Table:
         return len(self.source)
 
     def rows(self, limit: int | None = None) -> list[list[str]]:
-        shown = self.source.iloc[:limit]
-        names, cells = list(shown), list(self.columns.values())
-        # Several times faster than to_dict, which matters for the dock sheet of 10,000 streams.
-        records = (dict(zip(names, row, strict=True)) for row in zip(*(shown[n].tolist() for n in names), strict=True))
-        return [[cell(record) for cell in cells] for record in records]
+        cells = list(self.columns.values())
+        return [[cell(row) for cell in cells] for row in _records(self.source.iloc[:limit])]
 
 
 @dataclass(frozen=True)
@@ -105,6 +102,14 @@ class Report:
                 "Share of total": lambda row: f"{row['risk'] / total:.1%}" if total else "",
             },
         )
+
+
+def instructions(plans: pd.DataFrame) -> list[str]:
+    """Each plan in words. Streams often share a rule, so each rule is worded once."""
+    rule = plans.filter(regex="^(family|n|accept_.*|within_sd|flags)$")
+    number = rule.groupby(list(rule), dropna=False, sort=False).ngroup()
+    worded = [instruction(row["family"], row) for row in _records(plans[~number.duplicated()])]
+    return [worded[at] for at in number.tolist()]
 
 
 def by_concern(snapshot: Snapshot) -> pd.DataFrame:
@@ -183,11 +188,13 @@ def _plan_table(plans: pd.DataFrame) -> Table:
     return Table(
         "Plans",
         "What to do with each stream's next lot.",
-        plans,
+        plans[["stream", "family", "lot_size", "prior_mean", "prior_sd", "risk", "flags"]].assign(
+            instruction=instructions(plans)
+        ),
         {
-            "Stream": _text("stream"),
+            "Stream": itemgetter("stream"),
             "Lot size": lambda row: amount(row["lot_size"]),
-            "Instruction": lambda row: instruction(row["family"], row),
+            "Instruction": itemgetter("instruction"),
             "Expected level": _prior,
             "Expected cost": lambda row: amount(row["risk"]),
             "Notes": lambda row: row["flags"].replace("_", " ").replace(",", ", "),
@@ -209,6 +216,12 @@ def _round_table(rows: Sequence[Row]) -> Table:
             "Notes": lambda row: row["flags"].replace("_", " ").replace(",", ", "),
         },
     )
+
+
+def _records(table: pd.DataFrame) -> Iterator[Row]:
+    """Several times faster than `to_dict`, which matters for the dock sheet of 10,000 streams."""
+    names = list(table)
+    return (dict(zip(names, row, strict=True)) for row in zip(*(table[name].tolist() for name in names), strict=True))
 
 
 def _flagged(table: pd.DataFrame, flag: str) -> pd.DataFrame:

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from ebcost.core.wording import instruction
 from ebcost.ledger.revisions import Revision
 from ebcost.ledger.snapshot import Snapshot
+from ebcost.report.content import instructions
 from ebcost.site.files import short_stem, write_atomically
 
 _FILES = ("plans.parquet", "plans.csv", "held.csv", "report.html")
@@ -31,9 +31,7 @@ def write_decisions(outbox: Path, revision: Revision, decisions: pd.DataFrame) -
 
 def write_current(outbox: Path, snapshot: Snapshot) -> None:
     plans = snapshot.plans
-    names = list(plans.columns)
-    rows = (dict(zip(names, row, strict=True)) for row in zip(*(plans[name].tolist() for name in names), strict=True))
-    wording = pd.array([instruction(row["family"], row) for row in rows], dtype="str")
+    wording = pd.array(instructions(plans), dtype="str")
     _write_both(outbox, "plans", plans.assign(instruction=wording))
     write_atomically(outbox / "held.csv", csv_bytes(snapshot.held))
     if snapshot.designs:

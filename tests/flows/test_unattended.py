@@ -55,6 +55,18 @@ def test_the_embedded_server_keeps_every_task(prefect_server, new_site, drop, la
         assert len(records_at(url).find("artifacts")) == 21
 
 
+def test_ctrl_c_ends_a_run_and_its_embedded_server(new_site, drop, launch, bare_env, eventually):
+    site = new_site()
+    drop_days(drop, site, range(40))
+    run = launch("ebcost", "run", site, env=bare_env)
+    eventually(lambda: len(list((site / "inbox").iterdir())) < 39)
+    (server,) = psutil.Process(run.pid).children()
+    os.killpg(run.pid, signal.SIGINT)
+    assert run.wait(60) == 130
+    assert "Traceback" not in run.log.read_text()
+    assert not server.is_running()
+
+
 def test_a_killed_run_does_not_block_the_next(records, new_site, drop, launch, eventually):
     site = new_site()
     drop_days(drop, site, range(40))

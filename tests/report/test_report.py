@@ -9,6 +9,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from ebcost.cli import main
+from ebcost.core.wording import instruction
+from ebcost.report.content import instructions
 from ebcost.report.summary import render_summary
 from ebcost.site.daily import Site
 from ebcost.site.reporting import report_page, site_report
@@ -91,6 +93,13 @@ def test_many_streams_give_a_whole_dock_sheet_but_a_short_summary_and_few_charts
     assert int(cost.replace(",", "")) == round(pd.read_parquet(site.outbox / "plans.parquet")["risk"].sum())
 
 
+def test_every_stream_gets_its_own_instruction(tmp_path):
+    lots = [(f"s{i}", "L1", 100, i * 7 % 5) for i in range(20)]
+    plans = ingested(tmp_path, lots).plans()[1].sample(frac=1, random_state=1)
+    assert instructions(plans) == [instruction("binomial", plan) for plan in plans.to_dict("records")]
+    assert 1 < len(set(instructions(plans))) < len(plans)
+
+
 def test_a_changed_process_comes_before_costlier_rejections(tmp_path):
     drifting = [("drifts", f"L{i}", 200, i % 2 if i < 25 else 30) for i in range(30)]
     lots = drifting + [(f"big-{i}", "L1", 50, 30) for i in range(4)]
@@ -140,9 +149,9 @@ def test_report_follows_changed_settings_and_keeps_the_outbox_in_step(tmp_path):
     site = ingested(tmp_path, [("acme", "L1", 50, 1)])
     (tmp_path / "ebcost.toml").write_text(LOT_LOSS + "min_n = 777\n")
     assert report_status(tmp_path) == 0
-    (instruction,) = pd.read_csv(site.outbox / "plans.csv")["instruction"]
-    assert instruction.startswith("inspect 777")
-    assert instruction in page_of(site).texts
+    (wording,) = pd.read_csv(site.outbox / "plans.csv")["instruction"]
+    assert wording.startswith("inspect 777")
+    assert wording in page_of(site).texts
 
 
 def test_an_empty_site_has_a_report_that_needs_neither_prefect_nor_matplotlib(tmp_path):
