@@ -1,6 +1,7 @@
 """Sweeps against plain NumPy, the flow against `ebcost.sweep`, growth with replicates, and backtests."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -37,7 +38,7 @@ SITE = '[defaults]\nfamily = "binomial"\nloss = "lot"\ncost = 1\nlot_size = 2000
 
 def table_2_2(folder, replicates):
     path = folder / f"grid-{replicates}.toml"
-    path.write_text(TABLE_2_2.replace("replicates = 2000", f"replicates = {replicates}"))
+    path.write_text(re.sub(r"replicates = \d+", f"replicates = {replicates}", TABLE_2_2))
     return path
 
 

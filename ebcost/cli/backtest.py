@@ -55,9 +55,7 @@ def command(
     if as_json:
         print_json(rows)
         return
-    say(
-        f"Streams: {len(history.specs):,}. Lots: {lots:,}. ± spans about 95% of {replicates:,} simulated replays.\n"
-    )
+    say(f"Streams: {len(history.specs):,}. Lots: {lots:,}. ± spans about 95% of {replicates:,} simulated replays.\n")
     print_table(map(_readable, rows))
     say(f"\n{_verdict(rows[1] if named else min(rows[1:], key=lambda row: row['cost']), bool(named))}")
     say(

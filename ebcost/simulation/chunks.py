@@ -72,7 +72,8 @@ class Chunk:
         for cell_number, cell, start, stop in self.parts:
             for first in range(start, stop, cell.block_size):
                 seed = np.random.SeedSequence(self.seed, spawn_key=(cell_number, first // cell.block_size))
-                yield {cell_number: cell.simulate(min(cell.block_size, stop - first), np.random.default_rng(seed))}
+                rng = np.random.Generator(np.random.SFC64(seed))  # NumPy's quickest
+                yield {cell_number: cell.simulate(min(cell.block_size, stop - first), rng)}
 
 
 def split(grid: Grid) -> list[Chunk]:

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from ebcost.core import families
-from ebcost.core.arrays import Belief, Floats
+from ebcost.core.arrays import Belief, Floats, Sample
 from ebcost.core.bounded_search import minimise
 from ebcost.core.estimation_risk import squared_errors
+from ebcost.core.families import binomial
 from ebcost.engine import Procedure, best_plan
 from ebcost.simulation.attributes import counting, fault_rates, inspection_costs, plan_risks
 from ebcost.simulation.schemes import Scheme
 from ebcost.simulation.tally import Tally
-from ebcost.simulation.truths import Truth
+from ebcost.simulation.truths import Era, Truth
 from ebcost.spec import Spec
 
 MEASURES = ("regret", "mean_n", "share_optimal_n", "prior_mean", "prior_sd")
@@ -61,15 +62,20 @@ class HistoryCell:
         return Tally.of(self._procedure_stages(replicates, rng))
 
     def _procedure_stages(self, replicates: int, rng: np.random.Generator) -> Iterator[Measures]:
-        family, procedure = families.family(self.spec.family), Procedure(self.spec, streams=replicates)
-        group_size = self.spec.group_size if self.spec.estimator == "moments" else 1  # no other looks at groups
+        procedure = Procedure(self.spec, streams=replicates)
         for era, (best_n, least_risk) in zip(self.truth.eras, self.envelopes, strict=True):
             for _ in era.stages:
                 plan = procedure.plan()
                 n = plan.n.astype(float)
                 yield plan.risk_under(era.belief) - least_risk, n, n == best_n, plan.prior_mean, plan.prior_sd
-                theta = era.draw(family, rng, replicates)
-                procedure.learn(family.draw_sample(rng, theta, era.belief.within, n, group_size))
+                procedure.learn(self._draw(era, n, rng))
+
+    def _draw(self, era: Era, n: Floats, rng: np.random.Generator) -> Sample:
+        family, (a, b) = families.family(self.spec.family), era.priors(rng, len(n))
+        if family is binomial and self.spec.estimator == "moments" and self.spec.group_size > 1:
+            return binomial.draw_groups(rng, a, b, n, self.spec.group_size)  # nothing else looks at groups
+        sample: Sample = family.draw_sample(rng, family.draw_theta(rng, a, b, len(n)), era.belief.within, n)
+        return sample
 
     def _scheme_stages(self, scheme: Scheme, replicates: int, rng: np.random.Generator) -> Iterator[Measures]:
         family, settings, inspector = families.family(self.spec.family), self.spec.settings, scheme.start(replicates)
@@ -78,10 +84,11 @@ class HistoryCell:
             within = era.belief.within.repeat(replicates)
             for _ in era.stages:
                 n, accept_max = inspector.plan(lot_size)
-                rates = fault_rates(family, settings.records, era.draw(family, rng, replicates), within)
+                theta = family.draw_theta(rng, *era.priors(rng, replicates), replicates)
+                rates = fault_rates(family, settings.records, theta, within)
                 regret = plan_risks(settings, era.belief, rates, n, accept_max) - least_risk
                 yield regret, n, n == best_n, no_prior, no_prior
-                inspector.learn(lot_size, counting(family).draw_sample(rng, rates, within, n, 1).total)
+                inspector.learn(lot_size, counting(family).draw_sample(rng, rates, within, n).total)
 
     def columns(self, tally: Tally) -> dict[str, Any]:
         eras = self.truth.eras

@@ -54,7 +54,7 @@ class ProductCell:
         for i, (name, a, b, within) in enumerate(self._design.components):
             family, each = families.family(name), np.ones(len(found))
             theta = family.draw_theta(rng, a, b, len(found))
-            found[:, i] = family.draw_sample(rng, theta, within * each, self._pilot[i] * each, 1).total
+            found[:, i] = family.draw_sample(rng, theta, within * each, self._pilot[i] * each).total
         measures = self._design.risk_after(self._pilot, found), self._design.totals(self._pilot, found).sum(axis=1)
         return Tally.of([[np.broadcast_to(measure, replicates) for measure in measures]])
 

@@ -26,13 +26,13 @@ class WholeLots:
         self._within = _own_spread(recorded, prior.within) if family.HAS_WITHIN else prior.within
         rates = fault_rates(family, settings.records, self._theta, self._within)
         self._unrecorded_faults = counting(family).draw_sample(
-            rng, rates, self._within, np.maximum(size - recorded.inspected, 0), 1
+            rng, rates, self._within, np.maximum(size - recorded.inspected, 0)
         )
         self._recorded_faults = self._recorded = recorded
         if not family.COUNTS:
             # A lot reported by its mean alone leaves its sd, and its readings outside the limits, to be imputed too.
-            squares = family.draw_sample(rng, self._theta, self._within, recorded.inspected, 1).squares
-            outside = counting(family).draw_sample(rng, rates, self._within, recorded.inspected, 1).total
+            squares = family.draw_sample(rng, self._theta, self._within, recorded.inspected).squares
+            outside = counting(family).draw_sample(rng, rates, self._within, recorded.inspected).total
             self._recorded = recorded._replace(squares=_known(recorded.squares, squares))
             self._recorded_faults = recorded._replace(total=_known(recorded.outside, outside))
         self.faults: Floats = self._recorded_faults.total + self._unrecorded_faults.total
@@ -48,7 +48,7 @@ class WholeLots:
         if self._family.COUNTS:
             return Sample(n, faults, *np.full((3, len(n)), np.nan))
         known = self._family.draw_part(self._rng, self._recorded, np.minimum(n, self.recorded_items))
-        more = self._family.draw_sample(self._rng, self._theta, self._within, n - known.inspected, 1)
+        more = self._family.draw_sample(self._rng, self._theta, self._within, n - known.inspected)
         sizes = known.inspected * more.inspected * n
         apart = (known.total * more.inspected - more.total * known.inspected) ** 2
         squares = known.squares + more.squares + np.divide(apart, sizes, out=np.zeros(len(n)), where=sizes > 0)

@@ -27,11 +27,11 @@ class Era(NamedTuple):
     parameters: dict[str, float]
     """As the user wrote them; a mixture has none."""
 
-    def draw(self, family: families.Family, rng: np.random.Generator, lots: int) -> Floats:
+    def priors(self, rng: np.random.Generator, lots: int) -> tuple[Floats, Floats]:
+        """The (a, b) of the component that each lot comes from."""
         weight, a, b = self.belief.weight[0], self.belief.a[0], self.belief.b[0]
-        component = rng.choice(len(weight), lots, p=weight) if len(weight) > 1 else 0
-        theta: Floats = family.draw_theta(rng, a[component], b[component], lots)
-        return theta
+        component = rng.choice(len(weight), lots, p=weight) if len(weight) > 1 else np.zeros(lots, np.int64)
+        return a.take(component), b.take(component)
 
 
 class Truth(NamedTuple):

@@ -48,23 +48,23 @@ def test_theta_follows_the_prior(name, a, b, prior):
 )
 def test_a_sample_and_a_part_of_a_larger_one_both_follow_the_model(name, theta, total):
     rng, module = np.random.default_rng(2), family(name)
-    whole = module.draw_sample(rng, full(theta), full(3), full(30), 1)
-    for sample in (module.draw_sample(rng, full(theta), full(3), full(12), 1), module.draw_part(rng, whole, full(12))):
+    whole = module.draw_sample(rng, full(theta), full(3), full(30))
+    for sample in (module.draw_sample(rng, full(theta), full(3), full(12)), module.draw_part(rng, whole, full(12))):
         assert_follows(sample.total, total)
         if name == "normal":
             assert_follows(sample.squares, stats.chi2(11, scale=3))
 
 
-@pytest.mark.parametrize(("size", "theta"), [(2, 0.3), (5, 0.9), (16, 0.02), (40, 0.7)])
-def test_grouped_counts_are_those_of_binomial_groups(size, theta):
-    sample = family("binomial").draw_sample(np.random.default_rng(3), full(theta), full(0), full(6 * size), size)
-    assert_follows(sample.total, stats.binom(6 * size, theta))
-    assert_mean(sample.squares, 6 * stats.binom(size, theta).moment(2))
+@pytest.mark.parametrize(("size", "a", "b"), [(2, 0.1, 0.1), (5, 9, 1), (40, 0.5, 20)])
+def test_grouped_counts_are_beta_binomial(size, a, b):
+    sample = family("binomial").draw_groups(np.random.default_rng(3), full(a), full(b), full(6 * size), size)
+    assert_follows(sample.total, stats.betabinom(6 * size, a, b))
+    assert_mean(sample.squares, 6 * stats.betabinom(size, a, b).moment(2))
 
 
 def test_a_broken_group_is_counted_but_leaves_the_squares_unknown():
-    sample = family("binomial").draw_sample(np.random.default_rng(4), full(0.4), full(0), full(7), 5)
-    assert_follows(sample.total, stats.binom(7, 0.4))
+    sample = family("binomial").draw_groups(np.random.default_rng(4), full(2), full(3), full(7), 5)
+    assert_follows(sample.total, stats.betabinom(7, 2, 3))
     assert np.isnan(sample.squares).all()
 
 
@@ -77,6 +77,6 @@ def test_a_part_is_drawn_without_replacement():
 @pytest.mark.parametrize("name", FAMILIES)
 def test_the_whole_part_is_the_record_and_the_empty_part_is_nothing(name):
     rng, module, sizes = np.random.default_rng(6), family(name), np.array([0.0, 1, 2, 9])
-    whole = module.draw_sample(rng, np.full(4, 0.5), np.ones(4), sizes, 1)
+    whole = module.draw_sample(rng, np.full(4, 0.5), np.ones(4), sizes)
     np.testing.assert_allclose(module.draw_part(rng, whole, sizes), whole)
     assert not module.draw_part(rng, whole, 0 * sizes).total.any()

@@ -153,41 +153,26 @@ def draw_theta(rng: np.random.Generator, a: Floats | float, b: Floats | float, s
     return rng.beta(a, b, size)
 
 
-def draw_sample(rng: np.random.Generator, theta: Floats, w: Floats, n: Floats, group_size: int) -> Sample:
-    """n items from each lot; with a `group_size` above 1, also the sum of the groups' squared counts."""
-    unknown = np.full(len(n), np.nan)
-    if group_size > 1:
-        return Sample(n, *_draw_groups(rng, theta, n, group_size), unknown, unknown)
-    return Sample(n, rng.binomial(n.astype(np.int64), theta).astype(float), unknown, unknown, unknown)
+def draw_sample(rng: np.random.Generator, theta: Floats, w: Floats, n: Floats) -> Sample:
+    return Sample(n, rng.binomial(n.astype(np.int64), theta).astype(float), *np.full((3, len(n)), np.nan))
 
 
 @kernel
-def _draw_groups(rng: np.random.Generator, theta: Floats, n: Floats, size: int) -> tuple[Floats, Floats]:
-    """A small group takes one uniform number, set against its count's tails: several times faster than `binomial`."""
-    totals, squares = np.empty(len(n)), np.empty(len(n))
-    small = size <= 16
-    at_least = np.empty(size + 1 if small else 1)
-    at_least[0] = 1.0
+def draw_groups(rng: np.random.Generator, a: Floats, b: Floats, n: Floats, size: int) -> Sample:
+    """`draw_theta` then `draw_sample`, but with the sum of the groups' squared counts. Pólya's urn spares drawing θ."""
+    totals, squares, unknown = np.empty(len(n)), np.empty(len(n)), np.full(len(n), np.nan)
     for i in range(len(n)):
-        for items in range(1, len(at_least)):
-            at_least[items] = theta[i] * at_least[items - 1]
-            for k in range(items - 1, 0, -1):
-                at_least[k] += theta[i] * (at_least[k - 1] - at_least[k])
-        groups = int(n[i] / size)
-        total = square = 0
-        for _ in range(groups):
-            count = 0
-            if small:
-                uniform = rng.random()
-                for k in range(1, len(at_least)):
-                    count += uniform < at_least[k]
-            else:
-                count = rng.binomial(size, theta[i])
-            total += count
-            square += count * count
-        rest = int(n[i]) - groups * size
-        totals[i], squares[i] = (total + rng.binomial(rest, theta[i]), np.nan) if rest else (total, square)
-    return totals, squares
+        bad, weight = a[i], a[i] + b[i]
+        total = square = before = 0
+        left = size
+        for item in range(int(n[i])):
+            # Defective with chance (bad + total) / (weight + item); in whole numbers, no item waits for the last.
+            total += math.floor(rng.random() * (weight + item) - bad) < total
+            left -= 1
+            if left == 0:
+                square, before, left = square + (total - before) ** 2, total, size
+        totals[i], squares[i] = total, square if left == size else np.nan
+    return Sample(n, totals, squares, unknown, unknown)
 
 
 def draw_part(rng: np.random.Generator, whole: Sample, n: Floats) -> Sample:

@@ -137,7 +137,7 @@ def draw_theta(rng: np.random.Generator, a: Floats | float, b: Floats | float, s
     return b / rng.standard_gamma(a, size)
 
 
-def draw_sample(rng: np.random.Generator, theta: Floats, w: Floats, n: Floats, group_size: int) -> Sample:
+def draw_sample(rng: np.random.Generator, theta: Floats, w: Floats, n: Floats) -> Sample:
     """Every item is run to failure."""
     unknown = np.full(len(n), np.nan)
     return Sample(n, theta * rng.standard_gamma(n), unknown, n, unknown)

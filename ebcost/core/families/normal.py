@@ -121,7 +121,7 @@ def draw_theta(rng: np.random.Generator, a: Floats | float, b: Floats | float, s
     return a + np.sqrt(b) * rng.standard_normal(size)
 
 
-def draw_sample(rng: np.random.Generator, theta: Floats, w: Floats, n: Floats, group_size: int) -> Sample:
+def draw_sample(rng: np.random.Generator, theta: Floats, w: Floats, n: Floats) -> Sample:
     total = n * theta + np.sqrt(n * w) * rng.standard_normal(len(n))
     return Sample(n, total, 2 * w * rng.standard_gamma(np.maximum(n - 1, 0) / 2), *np.full((2, len(n)), np.nan))
 

@@ -108,7 +108,7 @@ def draw_theta(rng: np.random.Generator, a: Floats | float, b: Floats | float, s
     return rng.standard_gamma(a, size) / b
 
 
-def draw_sample(rng: np.random.Generator, theta: Floats, w: Floats, n: Floats, group_size: int) -> Sample:
+def draw_sample(rng: np.random.Generator, theta: Floats, w: Floats, n: Floats) -> Sample:
     return Sample(n, rng.poisson(n * theta).astype(float), *np.full((3, len(n)), np.nan))
 
 
