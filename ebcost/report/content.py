@@ -135,7 +135,7 @@ def streams_to_chart(snapshot: Snapshot) -> list[str]:
 def _attention(snapshot: Snapshot) -> list[Table]:
     plans = snapshot.plans
     lots = snapshot.decisions.merge(plans[["stream", "family"]], on="stream")
-    lots = lots.sort_values(["revision", "date", "stage"], ascending=False)
+    lots = lots.sort_values(["date", "revision", "log_score"], ascending=[False, False, True])
     lot = {
         "Stream": _text("stream"),
         "Lot": _text("lot"),
@@ -150,7 +150,7 @@ def _attention(snapshot: Snapshot) -> list[Table]:
             _flagged(lots, "process_changed").drop_duplicates("stream"),
             lot,
         ),
-        Table("Rejected lots", "Newest first.", lots[lots["action"] == "reject"], lot),
+        Table("Rejected lots", "Newest first, then the most surprising.", lots[lots["action"] == "reject"], lot),
         Table(
             "Changed decisions",
             "More results or a correction overturned what was decided before.",
@@ -189,11 +189,11 @@ def _plan_table(plans: pd.DataFrame) -> Table:
         "Plans",
         "What to do with each stream's next lot.",
         plans[["stream", "family", "lot_size", "prior_mean", "prior_sd", "risk", "flags"]].assign(
-            instruction=instructions(plans)
+            instruction=instructions(plans), varies=plans["smallest_lot"] < plans["largest_lot"]
         ),
         {
             "Stream": itemgetter("stream"),
-            "Lot size": lambda row: amount(row["lot_size"]),
+            "Lot size": lambda row: amount(row["lot_size"]) + (" (varies)" if row["varies"] else ""),
             "Instruction": itemgetter("instruction"),
             "Expected level": _prior,
             "Expected cost": lambda row: amount(row["risk"]),

@@ -10,12 +10,15 @@ SHOWN_PLANS = 15
 
 def render_summary(report: Report, headline: str) -> str:
     parts = [f"# {escape(report.site)}", f"**{escape(headline)}** {escape(report.edition)}.", "## Needs attention"]
-    for table in report.attention:
+    attention, views = report.attention, list(report.views)
+    for table in attention:
         parts += [f"### {table.title}: {len(table):,}", *_table(table, SHOWN_PROBLEMS)]
-    if not report.attention:
+        if table is attention[0] and views and views[0].stream in list(table.source.get("stream", [])):
+            parts += _view(views.pop(0))  # the worst news, pictured on the first screen
+    if not attention:
         parts.append("Nothing.")
     parts += ["## Tomorrow's plans", *_table(report.plans_by_concern, SHOWN_PLANS)]
-    for view in report.views:
+    for view in views:
         parts += _view(view)
     for table in report.systems[:SHOWN_PROBLEMS]:
         parts += [f"### {escape(table.title)}", *_table(table, SHOWN_PLANS)]
@@ -34,7 +37,7 @@ def _table(table: Table, limit: int) -> list[str]:
 
 def _view(view: StreamView) -> list[str]:
     return [
-        f"### {escape(view.stream)}: {escape(view.instruction)}",
+        f"#### {escape(view.stream)}: {escape(view.instruction)}",
         escape(f"{view.why} {view.costs}"),
         f"![Charts of {escape(view.stream)}]({view.chart})",
     ]

@@ -141,6 +141,7 @@ def records(prefect_server):
 def launch(tmp_path):
     """Start a command in its own process group, with its output in `process.log`; the group ends with the test."""
     started = []
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would its children
 
     def start(*command, **options):
         log = tmp_path / f"process-{len(started)}.log"

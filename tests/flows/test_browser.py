@@ -40,7 +40,7 @@ def page(demo, prefect_server):
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
-        page = browser.new_page(viewport={"width": 1400, "height": 1100})
+        page = browser.new_page(viewport={"width": 1400, "height": 1130})
         page.route(lambda url: not url.startswith(own) or "/api/collections/" in url, stop)
         yield page
         browser.close()
@@ -79,8 +79,6 @@ def test_the_ui_shows_the_run_its_tasks_the_priors_and_a_chart(demo, page, prefe
     expect(page.get_by_role("heading", name="Needs attention")).to_be_visible()
     expect_a_drawn_chart(page)
     keep(page, "summary")
-    page.get_by_role("heading", name="Tomorrow's plans").evaluate("heading => heading.scrollIntoView()")
-    keep(page, "summary-charts")
 
 
 def test_the_report_opens_offline_finds_a_stream_and_prints_only_the_sheet(demo, page):
