@@ -11,7 +11,6 @@ from ebcost.core.special import beta_tails, log_beta_density, log_binomial, log_
 
 PARAMETERS = {"alpha": 0.0, "beta": 0.0}
 COUNTS = True
-FOUND = "defective"
 HAS_WITHIN = False
 THETA = "defect rate"
 LOW, HIGH = 0.0, 1.0

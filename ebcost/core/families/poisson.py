@@ -11,7 +11,6 @@ from ebcost.core.special import beta_tails, gamma_tails, log_binomial, log_poiss
 
 PARAMETERS = {"shape": 0.0, "rate": 0.0}
 COUNTS = True
-FOUND = "defects"
 HAS_WITHIN = False
 THETA = "faults per unit"
 LOW, HIGH = 0.0, math.inf
