@@ -15,12 +15,13 @@ from ebcost.core.compiled import scalar
 from ebcost.core.families import Family
 from ebcost.core.mixture import Prior
 from ebcost.core.risk import at_stake, cost_of, unit_loss, with_spread
-from ebcost.core.rule import rule_at
+from ebcost.core.rule import no_guess, rule_at
 from ebcost.core.settings import Record
 
 TIE = 1e-9
 """Totals this close to the lowest count as equal to it, and the smallest n among them wins."""
 NOISE = 1e-13
+Losses = Callable[..., tuple[float, float]]
 
 
 @scalar
@@ -41,54 +42,51 @@ def least_total(s: Record, prices: Floats, low: float, high: float, loss: float)
 
 
 @scalar
-def minimise(evaluate: Callable[..., tuple[float, float]], given: Any, s: Record, prices: Floats) -> float:
+def minimise(evaluate: Losses, given: Any, s: Record, prices: Floats) -> float:
     """The smallest best n, where `evaluate(n, *given)` is the unit loss of the rule for n, and the Bayes rule's."""
     first, last, step = allowed_sizes(s)
-    sizes, totals, floors = [first], [0.0], [0.0]
-    gaps = [(0, 0)]
-    best, n, done = math.inf, first, 1
-    sizes.pop(), totals.pop(), floors.pop()
-    # First double n until inspection alone is too dear; then halve, widest first, each gap that could hold better.
-    doubling = True
-    while doubling or done < len(gaps):
-        left, right = (len(sizes) - 1, -1) if doubling else gaps[done]
-        if not doubling:
-            done += 1
-            low, high = sizes[left] + step, sizes[right] - step
-            if low > high:
-                continue
-            floor = least_total(s, prices, low, high, floors[right])
-            if floor > best * (1 + TIE) or floor >= totals[left] * (1 - NOISE):
-                continue
-            n = low + np.floor((high - low) / (2 * step)) * step
-        loss, bayes_loss = evaluate(n, *given)
-        sizes.append(n)
-        totals.append(cost_of(s, prices, n) + at_stake(s, n) * loss)
-        floors.append(bayes_loss)
-        best = min(best, totals[-1])
-        if left >= 0:
-            gaps.append((left, len(sizes) - 1))
-        if right >= 0:
-            gaps.append((len(sizes) - 1, right))
-        elif n == last or cost_of(s, prices, n + step) >= best:
-            doubling = False
-        else:
-            n = min(max(2 * n, step), last)
-    for tried in range(len(sizes)):
-        if totals[tried] <= best * (1 + TIE):
-            last = min(last, sizes[tried])
+    if first == last:
+        return first
+    # Double n until inspection alone is too dear.
+    tried = [_trial(evaluate, given, s, prices, first)]
+    best = tried[0][1]
+    while tried[-1][0] < last and cost_of(s, prices, tried[-1][0] + step) < best:
+        tried.append(_trial(evaluate, given, s, prices, min(max(2 * tried[-1][0], step), last)))
+        best = min(best, tried[-1][1])
+    # Then halve, level by level, each gap that could hold a better size.
+    gaps, done = [(left, left + 1) for left in range(len(tried) - 1)], 0
+    while done < len(gaps):
+        left, right = gaps[done]
+        low, high, done = tried[left][0] + step, tried[right][0] - step, done + 1
+        floor = least_total(s, prices, low, high, tried[right][2]) if low <= high else math.inf
+        if floor <= best * (1 + TIE) and floor < tried[left][1] * (1 - NOISE):
+            gaps.extend([(left, len(tried)), (len(tried), right)])
+            tried.append(_trial(evaluate, given, s, prices, low + np.floor((high - low) / (2 * step)) * step))
+            best = min(best, tried[-1][1])
+    for n, total, _ in tried:
+        if total <= best * (1 + TIE):
+            last = min(last, n)
     return last
 
 
 @scalar
-def _decision_losses(n: float, family: Family, prior: Prior, s: Record) -> tuple[float, float]:
-    rule, free = rule_at(family, prior, s, n, n < 0)
-    bayes_loss = unit_loss(family, prior, s, n, free)
+def _trial(evaluate: Losses, given: Any, s: Record, prices: Floats, n: float) -> tuple[float, float, float]:
+    """n, its total, and its Bayes unit loss."""
+    loss, bayes_loss = evaluate(n, *given)
+    return n, cost_of(s, prices, n) + at_stake(s, n) * loss, bayes_loss
+
+
+@scalar
+def _decision_losses(
+    n: float, family: Family, prior: Prior, s: Record, beyond: Floats, near: Floats
+) -> tuple[float, float]:
+    rule, free = rule_at(family, prior, s, n, False, near)
+    bayes_loss = unit_loss(family, prior, s, n, free, beyond)
     if rule[:2] != free[:2]:
-        return unit_loss(family, prior, s, n, rule), bayes_loss
+        return unit_loss(family, prior, s, n, rule, beyond), bayes_loss
     return with_spread(family, s, prior[3], n, rule[2], bayes_loss), bayes_loss
 
 
 @scalar
-def best_size(family: Family, prior: Prior, s: Record, prices: Floats) -> float:
-    return minimise(_decision_losses, (family, prior, s), s, prices)
+def best_size(family: Family, prior: Prior, s: Record, prices: Floats, beyond: Floats) -> float:
+    return minimise(_decision_losses, (family, prior, s, beyond, no_guess()), s, prices)

@@ -2,6 +2,9 @@
 
 import math
 
+import numpy as np
+
+from ebcost.core.arrays import Floats
 from ebcost.core.compiled import scalar
 from ebcost.core.families import Family
 from ebcost.core.mixture import Prior, mean_above, total_for_mean
@@ -13,11 +16,13 @@ _ROUNDING = 2e-15
 
 
 @scalar
-def bayes(family: Family, prior: Prior, s: Record, n: float) -> tuple[float, float]:
-    """The totals that the belief and the costs alone would accept."""
+def bayes(family: Family, prior: Prior, s: Record, n: float, near: Floats) -> tuple[float, float]:
+    """The totals that the belief and the costs alone would accept; `near` carries a first guess between calls."""
     level = s["threshold"] * (1 + _ROUNDING if s["below"] else 1 - _ROUNDING)
     most = family.most(n)
-    cut = last_true(_falls_short, (family, prior, n, level), total_for_mean(family, prior, n, level), 0.0, most)
+    guess = n * near[0] if len(prior[0]) > 1 and math.isfinite(near[0]) else total_for_mean(family, prior, n, level)
+    cut = last_true(_falls_short, (family, prior, n, level), guess, 0.0, most)
+    near[0] = np.divide(cut + 0.5, n)
     return (cut + 1, most) if s["below"] else (0.0, cut)
 
 

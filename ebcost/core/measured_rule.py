@@ -1,7 +1,9 @@
 """The decision rule for measurements and lifetimes: an interval for the total, and so for the sample's mean."""
 
 import math
+from typing import Any
 
+from ebcost.core.arrays import Floats
 from ebcost.core.compiled import scalar
 from ebcost.core.families import Family
 from ebcost.core.mixture import Prior, mean_above, posterior_average, total_for_mean
@@ -13,25 +15,40 @@ _FLAGRANT = 20.0
 
 
 @scalar
-def bayes(family: Family, prior: Prior, s: Record, n: float) -> tuple[float, float]:
-    """The totals that the belief and the costs alone would accept."""
+def bayes(family: Family, prior: Prior, s: Record, n: float, near: Floats) -> tuple[float, float]:
+    """The totals that the belief and the costs alone would accept.
+
+    `near` carries the two bounds on the mean from one call to the next, as first guesses; NaN for none.
+    """
     given = (family, prior, s, n)
     if n == 0 and family.LOW < 0:
         return (-math.inf, math.inf) if _harm(0.0, *given) < 0 else (math.inf, -math.inf)
     low, high = _limits(s)
     target = family.safest(low, high) if math.isfinite(high - low) else (low if math.isfinite(low) else high)
-    start = max(total_for_mean(family, prior, n, target), family.LOW)
+    inside = max(total_for_mean(family, prior, n, target), family.LOW)
     step = math.sqrt(max(n, 1.0) * family.item_variance(target, prior[3]))
-    if _harm(start, *given) >= 0:
-        if math.isinf(low):
-            return _ordered(-math.inf, crossing(_harm, given, start, step, family.LOW))
-        if math.isinf(high):
-            return _ordered(crossing(_harm, given, start, step, math.inf), math.inf)
-        start, harm = _least_harm(family, prior, s, n, target, step)
+    if math.isinf(low):
+        return _ordered(-math.inf, _edge(given, near, 1, inside, family.LOW, math.inf, step))
+    if math.isinf(high):
+        return _ordered(_edge(given, near, 0, inside, math.inf, family.LOW, step), math.inf)
+    if _harm(inside, *given) >= 0:
+        inside, harm = _least_harm(family, prior, s, n, target, step)
         if harm >= 0:
             return math.inf, -math.inf
-    lower = crossing(_harm, given, start, step, family.LOW) if math.isfinite(low) else -math.inf
-    return lower, crossing(_harm, given, start, step, math.inf) if math.isfinite(high) else math.inf
+    return _edge(given, near, 0, inside, inside, family.LOW, step), _edge(
+        given, near, 1, inside, inside, math.inf, step
+    )
+
+
+@scalar
+def _edge(given: Any, near: Floats, side: int, start: float, good_end: float, bad_end: float, step: float) -> float:
+    """Where the harm changes sign between two ends; an infinity towards the end whose sign it never takes."""
+    n = given[3]
+    if min(good_end, bad_end) < n * near[side] < max(good_end, bad_end):
+        start, step = n * near[side], step / 10
+    edge = crossing(_harm, given, start, step, bad_end, good_end)
+    near[side] = edge / n
+    return edge
 
 
 @scalar
@@ -63,8 +80,7 @@ def _least_harm(family: Family, prior: Prior, s: Record, n: float, safest: float
     for limit in (s["lower_limit"], s["upper_limit"]):
         level = (3 * limit + safest) / 4
         start = max(total_for_mean(family, prior, n, level), family.LOW)
-        towards = family.LOW if mean_above(start, family, prior, n, level) > 0 else math.inf
-        total = max(crossing(mean_above, (family, prior, n, level), start, step, towards), family.LOW)
+        total = max(crossing(mean_above, (family, prior, n, level), start, step, math.inf, family.LOW), family.LOW)
         ends = (min(ends[0], total), max(ends[1], total))
     return lowest(_harm, (family, prior, s, n), ends[0], ends[1], 1e-7 * (ends[1] - ends[0]) + 1e-15 * abs(ends[1]))
 
@@ -100,8 +116,8 @@ def _protected_total(family: Family, s: Record, w: float, n: float, side: float)
     if n == 0 or not math.isfinite(theta):
         return -side * math.inf
     given = (family, theta, w, n, side, s["protect_risk"])
-    towards = family.LOW if (_passes(n * theta, *given) > 0) == (side > 0) else math.inf
-    return crossing(_passes, given, n * theta, math.sqrt(n * family.item_variance(theta, w)), towards)
+    ends = (math.inf, family.LOW) if side > 0 else (family.LOW, math.inf)
+    return crossing(_passes, given, n * theta, math.sqrt(n * family.item_variance(theta, w)), *ends)
 
 
 @scalar
@@ -116,12 +132,10 @@ def theta_at_rate(family: Family, s: Record, w: float, rate: float, side: float)
     low, high = s["lower_limit"], s["upper_limit"]
     start = family.safest(low, high) if math.isfinite(high - low) else (high if side > 0 else low)
     step = math.sqrt(w) if family.LOW < 0 else 1.0
-    if _rate_excess(0.0, family, s, w, start, rate) > 0:
-        if math.isfinite(high - low):
-            return math.nan
-        side = -side
-    theta: float = family.moved(start, crossing(_rate_excess, (family, s, w, start, rate), 0.0, step, side * math.inf))
-    return theta
+    given = (family, s, w, start, rate)
+    if math.isfinite(high - low) and _rate_excess(0.0, *given) > 0:
+        return math.nan
+    return float(family.moved(start, crossing(_rate_excess, given, 0.0, step, side * math.inf, -side * math.inf)))
 
 
 @scalar

@@ -15,7 +15,7 @@ from ebcost.core.counted_rule import protected_side
 from ebcost.core.families import Family
 from ebcost.core.mixture import Prior
 from ebcost.core.risk import at_stake, cost_of, overshoot, unit_loss
-from ebcost.core.rule import rule_at
+from ebcost.core.rule import no_guess, rule_at
 from ebcost.core.settings import LOT, Record
 from ebcost.core.solve import last_true
 
@@ -24,35 +24,33 @@ _ANCHOR_EVERY = 1024
 
 
 @scalar
-def best_size(family: Family, prior: Prior, s: Record, prices: Floats) -> float:
+def best_size(family: Family, prior: Prior, s: Record, prices: Floats, beyond: Floats) -> float:
     first, last, step = allowed_sizes(s)
     if first == last:
         return first
     skipping = math.inf
     if first == 0:
-        skipping = at_stake(s, first) * unit_loss(
-            family, prior, s, first, rule_at(family, prior, s, first, first < 0)[0]
-        )
-        first = step
-    n, best, runner_up = _walk(family, prior, s, prices, first, skipping, -1.0)
+        rule = rule_at(family, prior, s, first, False, no_guess())[0]
+        skipping, first = at_stake(s, first) * unit_loss(family, prior, s, first, rule, beyond), step
+    n, best, runner_up = _walk(family, prior, s, prices, beyond, first, skipping, -1.0)
     if skipping <= best * (1 + TIE):
         return 0.0
     if runner_up <= best * (1 + TIE):
-        return _walk(family, prior, s, prices, first, skipping, best * (1 + TIE))[0]
+        return _walk(family, prior, s, prices, beyond, first, skipping, best * (1 + TIE))[0]
     return n
 
 
 @scalar
 def _walk(
-    family: Family, prior: Prior, s: Record, prices: Floats, n: float, best: float, enough: float
+    family: Family, prior: Prior, s: Record, prices: Floats, beyond: Floats, n: float, best: float, enough: float
 ) -> tuple[float, float, float]:
     """The size with the lowest total below `best`, that total, and the lowest before it; stops at one `enough`."""
     _, last, step = allowed_sizes(s)
     weight, a, b, _ = prior
     level, unit = s["threshold"], s["escape_cost"] if s["loss"] == LOT else 1.0
-    rule = rule_at(family, prior, s, n, n < 0)[0]
+    rule = rule_at(family, prior, s, n, False, no_guess())[0]
     cut = min(rule[0] - 1, n) if s["below"] else rule[1]
-    loss, lost_digits, floor = unit_loss(family, prior, s, n, rule), 0.0, _informed_loss(family, prior, s)
+    loss, lost_digits, floor = unit_loss(family, prior, s, n, rule, beyond), 0.0, _informed_loss(family, prior, s)
     turn = _protect_turns(family, s, n, cut)
     chance = np.empty(len(weight))
     scale, mass, until_anchor, due = 0.0, 0.0, 0, n

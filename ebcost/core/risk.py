@@ -55,15 +55,26 @@ def overshoot(family: Family, a: float, b: float, w: float, level: float) -> flo
 
 
 @scalar
-def unit_loss(family: Family, prior: Prior, s: Record, n: float, rule: Bounds) -> float:
-    """The rule's expected loss under the prior, for each unit `at_stake`."""
+def overshoots(family: Family, prior: Prior, s: Record) -> Floats:
+    """Each component's overshoot of a linear loss's threshold, which no sample changes."""
+    weight, a, b, w = prior
+    found = np.zeros(len(weight))
+    for k in range(len(weight)):
+        if weight[k] and s["loss"] == LINEAR:
+            found[k] = overshoot(family, a[k], b[k], w, s["threshold"])
+    return found
+
+
+@scalar
+def unit_loss(family: Family, prior: Prior, s: Record, n: float, rule: Bounds, beyond: Floats) -> float:
+    """The rule's expected loss under the prior, for each unit `at_stake`; `beyond` is the prior's `overshoots`."""
     weight, a, b, w = prior
     loss = 0.0
     for k in range(len(weight)):
         if weight[k] == 0:
             continue
         if s["loss"] == LINEAR:
-            loss += weight[k] * _linear_loss(family, a[k], b[k], w, s, n, rule)
+            loss += weight[k] * _linear_loss(family, a[k], b[k], w, s, n, rule, beyond[k])
         else:
             rejected, faults = _lot_outcome(family, a[k], b[k], w, s, n, rule)
             loss += weight[k] * (s["reject_cost"] * rejected + s["escape_cost"] * faults)
@@ -78,13 +89,14 @@ def with_spread(family: Family, s: Record, w: float, n: float, sd_max: float, lo
 
 
 @scalar
-def _linear_loss(family: Family, a: float, b: float, w: float, s: Record, n: float, rule: Bounds) -> float:
+def _linear_loss(
+    family: Family, a: float, b: float, w: float, s: Record, n: float, rule: Bounds, beyond: float
+) -> float:
     """E(θ − θ₀)⁺ − E[(θ − θ₀) 1(total > cut)] (3.9, 5.2), mirrored where the mean is above θ₀ so as not to cancel."""
     level = s["threshold"]
     cut = family.rules.just_under(rule[0]) if s["below"] else rule[1]
     below, above, shift = _total_tails(family, a, b, w, n, cut)
     gap = family.moments(a, b, w)[0] - level
-    beyond = overshoot(family, a, b, w, level)
     loss = beyond - shift + abs(gap) * (above if gap <= 0 else below)
     if loss < 1e-3 * beyond:
         reach = 12 * math.sqrt(family.item_variance(level, w) / n) + abs(cut / n - level)
@@ -137,5 +149,6 @@ def losses(family: Family, truth: Belief, records: Records, n: Floats, rule: Rul
     found = np.empty(len(n))
     for i in range(len(n)):
         s, bounds = record(records, i), (rule.lower[i], rule.upper[i], rule.sd_max[i])
-        found[i] = at_stake(s, n[i]) * unit_loss(family, row(truth, i), s, n[i], bounds)
+        prior = row(truth, i)
+        found[i] = at_stake(s, n[i]) * unit_loss(family, prior, s, n[i], bounds, overshoots(family, prior, s))
     return found

@@ -21,9 +21,14 @@ def record(records: Records, i: int) -> Record:
 
 
 @scalar
-def rule_at(family: Family, prior: Prior, s: Record, n: float, censored: bool) -> tuple[Bounds, Bounds]:
+def no_guess() -> Floats:
+    return np.full(2, np.nan)
+
+
+@scalar
+def rule_at(family: Family, prior: Prior, s: Record, n: float, censored: bool, near: Floats) -> tuple[Bounds, Bounds]:
     """The rule for a sample of n, and what it would be if the belief and the costs alone decided."""
-    lower, upper = family.rules.bayes(family, prior, s, n)
+    lower, upper = family.rules.bayes(family, prior, s, n, near)
     mean = 0.0 if family.COUNTS else prior_moments(family, prior)[0]
     return family.rules.restricted(family, s, mean, prior[3], n, censored, lower, upper), (lower, upper, math.inf)
 
@@ -33,7 +38,7 @@ def rules(family: Family, belief: Belief, records: Records, n: Floats, censored:
     """`rule_at` for each stream."""
     found = np.empty((6, len(n)))
     for i in range(len(n)):
-        rule, free = rule_at(family, row(belief, i), record(records, i), n[i], censored[i])
+        rule, free = rule_at(family, row(belief, i), record(records, i), n[i], censored[i], no_guess())
         for field, value in enumerate(rule + free):
             found[field, i] = value
     return Rule(found[0], found[1], found[2]), Rule(found[3], found[4], found[5])

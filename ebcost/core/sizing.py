@@ -10,8 +10,8 @@ from ebcost.core.bounded_search import TIE, allowed_sizes, minimise
 from ebcost.core.compiled import kernel, scalar
 from ebcost.core.families import Family
 from ebcost.core.parallel import in_parts
-from ebcost.core.risk import at_stake, cost_of, costs, unit_loss
-from ebcost.core.rule import record, rule_at
+from ebcost.core.risk import at_stake, cost_of, costs, overshoots, unit_loss
+from ebcost.core.rule import no_guess, record, rule_at
 from ebcost.core.settings import LARGEST_TABULATED_N, Record, Records, Settings
 
 
@@ -49,12 +49,28 @@ def _search(settings: Settings, belief: Belief) -> tuple[Floats, Floats, Rule | 
 def _decision_plans(family: Family, belief: Belief, records: Records, prices: Floats) -> Floats:
     found = np.empty((5, len(belief.within)))
     for i in range(len(belief.within)):
+        if i and len(records) == 1 and _repeats(belief, i):
+            for field in range(len(found)):
+                found[field, i] = found[field, i - 1]
+            continue
         s, prior = record(records, i), mixture.row(belief, i)
-        n = family.search.best_size(family, prior, s, prices)
-        rule = rule_at(family, prior, s, n, n < 0)[0]
-        found[0, i], found[1, i] = n, cost_of(s, prices, n) + at_stake(s, n) * unit_loss(family, prior, s, n, rule)
+        beyond = overshoots(family, prior, s)
+        n = family.search.best_size(family, prior, s, prices, beyond)
+        rule = rule_at(family, prior, s, n, False, no_guess())[0]
+        loss = unit_loss(family, prior, s, n, rule, beyond)
+        found[0, i], found[1, i] = n, cost_of(s, prices, n) + at_stake(s, n) * loss
         found[2, i], found[3, i], found[4, i] = rule
     return found
+
+
+@scalar
+def _repeats(belief: Belief, i: int) -> bool:
+    """Whether a belief is the one before it, as those of new streams and of a fixed prior are."""
+    same = belief.within[i] == belief.within[i - 1]
+    for field in (belief.weight, belief.a, belief.b):
+        for k in range(field.shape[1]):
+            same = same and field[i, k] == field[i - 1, k]
+    return bool(same)
 
 
 @scalar

@@ -29,19 +29,22 @@ def last_true(holds: Callable[..., bool], given: Any, guess: float, low: float, 
 
 
 @scalar
-def crossing(function: Callable[..., float], given: Any, start: float, step: float, end: float) -> float:
-    """The first change of sign on the way from `start` towards `end`, or an infinity on that side if there is none.
+def crossing(
+    function: Callable[..., float], given: Any, start: float, step: float, positive: float, negative: float
+) -> float:
+    """Where a function changes sign on its way from the end `negative` to the end `positive`, sought from `start`.
 
-    `step` is the first stride, and the scale against which the root is resolved.
+    If it never does, an infinity on the side searched. `step` is the first stride, and the scale of the tolerance.
     """
     near, f_near = start, function(start, *given)
-    side = 1.0 if end > start else -1.0
+    end = negative if f_near > 0 else positive
+    side = 1.0 if end == max(positive, negative) else -1.0
     stride = step
     while f_near != 0:
         far = min(near + stride, end) if side > 0 else max(near - stride, end)
         f_far = function(far, *given)
         if (f_far > 0) != (f_near > 0) or f_far == 0:
-            return _root(function, given, near, f_near, far, f_far, 1e-12 * step)
+            return _root(function, given, near, f_near, far, f_far, 1e-11 * step)
         if far == end or stride > _FAR * step:
             return side * math.inf
         near, f_near, stride = far, f_far, 3 * stride
@@ -51,7 +54,7 @@ def crossing(function: Callable[..., float], given: Any, start: float, step: flo
 @scalar
 def _root(function: Callable[..., float], given: Any, a: float, fa: float, b: float, fb: float, gap: float) -> float:
     """Chandrupatla's method: inverse quadratic interpolation where it is safe, else bisection."""
-    t = 0.5
+    t = min(max(fa / (fa - fb), 0.01), 0.99)
     for _ in range(200):
         x = a + t * (b - a)
         fx = function(x, *given)
@@ -60,8 +63,10 @@ def _root(function: Callable[..., float], given: Any, a: float, fa: float, b: fl
         else:
             c, fc, b, fb = b, fb, a, fa
         a, fa = x, fx
-        least = (4e-16 * abs(a) + gap) / abs(b - c)
-        if fa == 0 or not least < 0.5:
+        close = 4e-16 * abs(a) + gap
+        least = close / abs(b - c)
+        # Judged by the gentler of the slopes on its two sides, `a` may already be close enough.
+        if abs(fa) <= close * min(abs((fa - fb) / (a - b)), abs((fa - fc) / (a - c))) or not least < 0.5:
             break
         xi, phi = (a - b) / (c - b), (fa - fb) / (fc - fb)
         t = 0.5

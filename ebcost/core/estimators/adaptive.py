@@ -134,15 +134,19 @@ def believe(family: Family, s: Record, states: Floats, i: int, belief: Belief, j
         regimes.put(family, belief, j, PARTS + shift, (1 - usual) * chance, mean, variance)
     for r in range(REGIMES):
         regime, k = _regime(state, r), CHANGED + r * PARTS
-        if usual * regime[WEIGHT] < 1e-12:
-            for part in range(PARTS):
-                regimes.put(family, belief, j, k + part, 0.0, frame[0], frame[1])
+        for part in range(PARTS):
+            regimes.put(family, belief, j, k + part, 0.0, frame[0], frame[1])
+        weight = usual * regime[WEIGHT]
+        if weight < 1e-12:
             continue
-        level, doubt, node, _ = regimes.summary(regime)
+        level, doubt, node, spread = regimes.summary(regime)
         if math.isfinite(family.LOW) and doubt > 0.7:
-            regimes.put_by_level(family, frame, node, level, doubt, usual * regime[WEIGHT], belief, j, k)
-        else:
-            regimes.put_by_tightness(family, frame, regime, usual * regime[WEIGHT], belief, j, k)
+            regimes.put_by_level(family, frame, node, level, doubt, weight, belief, j, k)
+        elif weight > 0.2:
+            regimes.put_by_tightness(family, frame, regime, weight, belief, j, k)
+        else:  # a minor regime gets one component, since every plan pays for each
+            mean, variance = regimes.lot_moments(family, frame, node - spread / 2, level, doubt)
+            regimes.put(family, belief, j, k, weight, mean, variance)
     belief.within[j] = frame[2]
     overdue = state[SKIPPED] % _PATIENCE == _PATIENCE - 1 if state[SKIPPED] else state[0] % _PATIENCE == _PATIENCE - 1
     return PROBE if overdue else 0

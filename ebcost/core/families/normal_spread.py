@@ -64,7 +64,7 @@ def _sd_at_rate(theta: float, w: float, low: float, high: float, rate: float) ->
     sd = math.sqrt(w)
     if _excess_by_sd(sd, theta, low, high, rate) >= 0:
         return sd
-    return crossing(_excess_by_sd, (theta, low, high, rate), sd, sd, 1e30 * sd)
+    return crossing(_excess_by_sd, (theta, low, high, rate), sd, sd, 1e30 * sd, sd)
 
 
 @scalar
@@ -82,5 +82,5 @@ def _allowed_reach(sd: float, n: float, sd_max: float, width: float, rate: float
     """How far past a limit the bound on the mean may lie (so, negative) for a lot at `rate` that has this sd."""
     theta = sd * ndtri(rate)
     if _excess_by_mean(theta, sd * sd, width, rate) > 1e-12 * rate:
-        theta = max(crossing(_excess_by_mean, (sd * sd, width, rate), theta, sd, -width / 2), -width / 2)
+        theta = max(crossing(_excess_by_mean, (sd * sd, width, rate), theta, sd, theta, -width / 2), -width / 2)
     return theta + sd / math.sqrt(n) * ndtri(min(risk / chances(sd * sd, n, sd_max)[0], 1 - 1e-16))
