@@ -34,8 +34,8 @@ def at_stake(s: Record, n: float) -> float:
 
 
 @scalar
-def _total_tails(family: Family, a: float, b: float, w: float, n: float, t: float) -> tuple[float, float, float]:
-    """`family.total_tails` for any n and t."""
+def total_tails(family: Family, a: float, b: float, w: float, n: float, t: float) -> tuple[float, float, float]:
+    """The family's `total_tails`, for any n and t."""
     if t < family.LOW or t == -math.inf or (t == family.LOW and n > 0 and not family.COUNTS):
         return 0.0, 1.0, 0.0
     if t == math.inf or n == 0:
@@ -95,7 +95,7 @@ def _linear_loss(
     """E(θ − θ₀)⁺ − E[(θ − θ₀) 1(total > cut)] (3.9, 5.2), mirrored where the mean is above θ₀ so as not to cancel."""
     level = s["threshold"]
     cut = family.rules.just_under(rule[0]) if s["below"] else rule[1]
-    below, above, shift = _total_tails(family, a, b, w, n, cut)
+    below, above, shift = total_tails(family, a, b, w, n, cut)
     gap = family.moments(a, b, w)[0] - level
     loss = beyond - shift + abs(gap) * (above if gap <= 0 else below)
     if loss < 1e-3 * beyond:
@@ -129,7 +129,7 @@ def _lot_outcome(
     if lower > upper:
         return 1.0, 0.0
     lower = family.rules.just_under(lower)
-    under, within = _total_tails(family, a, b, w, n, lower), _total_tails(family, a, b, w, n, upper)
+    under, within = total_tails(family, a, b, w, n, lower), total_tails(family, a, b, w, n, upper)
     faults = family.rules.faults_up_to(family, a, b, w, s, n, upper, within)
     faults -= family.rules.faults_up_to(family, a, b, w, s, n, lower, under)
     return under[0] + within[1], max(faults, 0.0)

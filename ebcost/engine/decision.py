@@ -8,12 +8,14 @@ import numpy as np
 from ebcost.core import flags, mixture
 from ebcost.core.arrays import Belief, Bools, Floats, Ints, Rule, Sample, take
 from ebcost.core.learning import sample_size
+from ebcost.core.operating import are_extreme
 from ebcost.core.rule import rules
 from ebcost.engine.plan import Column, Plan
 
 DECISION_COLUMNS = ("stage", "planned_n", "inspected", "total", "estimate", "lower", "upper", "action", "log_score")
 _ACTIONS = np.array(["", "accept", "reject", "screened", "pending"], dtype=object)
 _NONE, _ACCEPT, _REJECT, _SCREENED, _PENDING = range(5)
+_EXTREME = 5e-4
 _INTERVAL = {"lower": 0.025, "upper": 0.975}
 
 
@@ -52,7 +54,10 @@ class Decision:
         if name == "action":
             return _ACTIONS[self._verdict[0]]
         short = np.where(self.sample.inspected < self.plan.sizes, flags.SHORT_SAMPLE, 0)
-        return flags.named(self.plan.flag_bits() | self.notes | self._verdict[1] | short)
+        extreme = are_extreme(self.plan.family, self.plan.belief, self._n, self.sample.total, _EXTREME)
+        return flags.named(
+            self.plan.flag_bits() | self.notes | self._verdict[1] | short | extreme * flags.SURPRISING_LOT
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in (*DECISION_COLUMNS, "flags")}

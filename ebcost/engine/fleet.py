@@ -40,18 +40,29 @@ class Fleet:
             self._groups.append((Streams(settings, len(positions), saved), np.array(positions)))
         self._before_last = [streams.state for streams, _ in self._groups]
 
-    def advance(self, stream: Ints, sample: Sample, lot_size: Floats | None = None, sheet: bool = False) -> Columns:
+    def advance(
+        self,
+        stream: Ints,
+        sample: Sample,
+        lot_size: Floats | None = None,
+        sheet: bool = False,
+        planned_n: Floats | None = None,
+    ) -> Columns:
         """Decide each lot and learn from it. `stream` is each lot's position in `specs`; lots come in stage order.
 
         With `sheet`, a lot is flagged if the prior from before this call would have decided it otherwise.
+        `planned_n` gives n for the lots whose plan is already known and was no probe, and NaN for the rest.
         """
         columns = _blank((*DECISION_COLUMNS, "flags", *_APPLIED_PLAN), len(stream))
         sample = Sample(*(np.asarray(field, dtype=float) for field in sample))
-        lot_size = np.full(len(stream), np.nan) if lot_size is None else np.asarray(lot_size, dtype=float)
+        lot_size, planned_n = (
+            np.full(len(stream), np.nan) if given is None else np.asarray(given, float)
+            for given in (lot_size, planned_n)
+        )
         at_first = {streams: streams.copy() for streams, _ in self._groups if sheet and streams.decides}
         for streams, lots in self._in_turn(stream):
             place = self._place[stream[lots]]
-            decision = streams.decide(place, take(sample, lots), lot_size[lots])
+            decision = streams.decide(place, take(sample, lots), lot_size[lots], planned_n[lots])
             if streams in at_first:
                 decision.notes |= _against_sheet(decision, at_first[streams], place, lot_size[lots])
             for name, column in columns.items():

@@ -56,15 +56,22 @@ class Streams:
         """Add lots to their streams' histories, and return the flags that each raised."""
         return self._advance(stream, sample, keep_beliefs=False)[2]
 
-    def decide(self, stream: Ints, sample: Sample, lot_size: Floats) -> Decision:
-        """Decide each lot on what its stream had learnt before it, and learn from it."""
+    def decide(self, stream: Ints, sample: Sample, lot_size: Floats, planned_n: Floats) -> Decision:
+        """Decide each lot on what its stream had learnt before it, and learn from it.
+
+        Where `planned_n` is not NaN it is the size that the search would find, which is then spared.
+        """
         order = np.argsort(stream, kind="stable")
         earlier = np.empty_like(stream)
         earlier[order] = np.arange(len(stream)) - np.searchsorted(stream[order], stream[order])
         stages = self.state[stream, 0].astype(np.int64) + earlier + 1
         belief, notes, raised = self._advance(stream, sample, keep_beliefs=True)
-        plan = self._plan(self.settings.take(stream).for_lots(lot_size), belief, notes, stages)
-        return Decision(plan, sample, raised)
+        settings = self.settings.take(stream).for_lots(lot_size)
+        if (known := ~np.isnan(planned_n)).any():
+            settings = settings.changed(
+                **{end: np.where(known, planned_n, settings.records[end]) for end in ("min_n", "max_n")}
+            )
+        return Decision(self._plan(settings, belief, notes, stages), sample, raised)
 
     def _plan(self, settings: Settings, belief: Belief, notes: Ints, stages: Ints) -> Plan:
         plan = Plan(settings, belief, stages=stages, notes=notes)

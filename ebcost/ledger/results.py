@@ -57,6 +57,13 @@ def current_plans(connection: Connection, keys: Iterable[str] | None = None) -> 
     return sorted(connection.execute(query).all(), key=lambda row: row[0].casefold())
 
 
+def planned_sizes(connection: Connection, ids: Iterable[int]) -> Select[Any]:
+    """The n of these streams' current plans, probes aside, with the lot size that each is for."""
+    return PLANS.with_only_columns(*plans.c["stream_id", "n", "lot_size"]).where(
+        among(connection, streams.c.id, ids), ~plans.c.flags.contains("probe")
+    )
+
+
 def decision_history(
     connection: Connection, keys: Iterable[str] | None = None, *, superseded: bool = False, last: int | None = None
 ) -> list[Row[Any]]:

@@ -18,7 +18,7 @@ from ebcost.ledger import schema
 from ebcost.ledger.bulk import among
 from ebcost.ledger.frames import read_frame, write_frame
 from ebcost.ledger.lots import LOT, in_force, is_in, versions_of_streams
-from ebcost.ledger.results import DECISION_CHANGED, VOIDED
+from ebcost.ledger.results import DECISION_CHANGED, VOIDED, planned_sizes
 from ebcost.ledger.streams import drop_states, read_states, write_states, write_streams
 from ebcost.site.roster import SpecOf
 
@@ -29,6 +29,8 @@ class Start(NamedTuple):
     states: list[bytes | None]
     replayed: pd.Index
     """The keys of the streams that start from nothing."""
+    sheet: pd.DataFrame
+    """The n and lot_size already planned for the streams that go on from their last lot, in the order of `states`."""
 
 
 def advance(
@@ -48,7 +50,7 @@ def advance(
 
     fleet = Fleet([spec_of(key) for key in rows.index.tolist()], start.states)
     due = is_in(lots, reported, LOT) if len(start.replayed) else np.ones(len(lots), dtype=bool)
-    decisions = _supersede(connection, _decide(fleet, rows, lots, due), revision, rows, versions)
+    decisions = _supersede(connection, _decide(fleet, rows, lots, due, start.sheet), revision, rows, versions)
 
     stamp = rows[["id", "settings_id"]].rename(columns={"id": "stream_id"}).assign(revision=revision)
     write_frame(connection, schema.decisions, decisions.join(stamp, on="stream"))
@@ -89,11 +91,12 @@ def _start(
     earlier = versions[versions["revision"] < revision]
     topped_up = is_in(last, earlier, LOT)
     disturbed = begun.index.isin(_disturbed(last, topped_up, earlier, reported))
-    states = {
-        **read_states(connection, begun.loc[~disturbed & ~topped_up, "id"].tolist(), LEARNER, "latest"),
-        **read_states(connection, begun.loc[~disturbed & topped_up, "id"].tolist(), LEARNER, "previous"),
-    }
-    return Start([states.get(stream_id) for stream_id in rows["id"].tolist()], begun.index[~begun["id"].isin(states)])
+    latest = read_states(connection, begun.loc[~disturbed & ~topped_up, "id"].tolist(), LEARNER, "latest")
+    states = latest | read_states(connection, begun.loc[~disturbed & topped_up, "id"].tolist(), LEARNER, "previous")
+    sheet = read_frame(connection, planned_sizes(connection, list(latest))).set_index("stream_id").reindex(rows["id"])
+    return Start(
+        [states.get(stream_id) for stream_id in rows["id"].tolist()], begun.index[~begun["id"].isin(states)], sheet
+    )
 
 
 def _disturbed(last: pd.DataFrame, topped_up: Bools, earlier: pd.DataFrame, reported: pd.DataFrame) -> set[str]:
@@ -111,15 +114,20 @@ def _disturbed(last: pd.DataFrame, topped_up: Bools, earlier: pd.DataFrame, repo
     return {key for part in (older_lot_changed, last_lot_moved, unplaced, overtaken) for key in part["stream"].tolist()}
 
 
-def _decide(fleet: Fleet, rows: pd.DataFrame, lots: pd.DataFrame, due: Bools) -> pd.DataFrame:
-    stream = _positions(rows, lots)
+def _decide(fleet: Fleet, rows: pd.DataFrame, lots: pd.DataFrame, due: Bools, sheet: pd.DataFrame) -> pd.DataFrame:
+    stream, lot_size = _positions(rows, lots), lots["lot_size"].to_numpy()
+    # A stream's first new lot already has its plan, unless it came in another size.
+    as_planned = ~lots["stream"].duplicated().to_numpy() & (
+        np.isnan(lot_size) | (lot_size == sheet["lot_size"].to_numpy()[stream])
+    )
+    planned_n = np.where(as_planned, sheet["n"].to_numpy(float)[stream], np.nan)
     # Each stream's last lot goes through the final call, which keeps the state before it.
     is_last = ~lots["stream"].duplicated(keep="last").to_numpy()
     live = pd.Series(due | is_last).groupby(stream).cummax().to_numpy(dtype=bool)
     if not live.all():
         fleet.learn(stream[~live], sample_of(lots[~live]))
     lots = lots[live]
-    results = fleet.advance(stream[live], sample_of(lots), lots["lot_size"].to_numpy(), sheet=True)
+    results = fleet.advance(stream[live], sample_of(lots), lot_size[live], sheet=True, planned_n=planned_n[live])
     return lots[[*LOT, "date"]].assign(**results).iloc[np.flatnonzero(due[live])]
 
 

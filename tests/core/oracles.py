@@ -98,7 +98,8 @@ def count_loss(keys, components):
     family = keys["family"]
     if keys["loss"] == "linear":
         side = keys.get("reject_when") == "below"
-        if_rejected = sum(w * expected_excess(family, a, b, keys["threshold"])[1 - side] for w, a, b in components)
+        excess = sum(w * np.array(expected_excess(family, a, b, keys["threshold"])) for w, a, b in components)
+        if_accepted, if_rejected = excess[::-1] if side else excess
 
     def loss(n):
         parts = [(w, *count_outcomes(family, a, b, n)) for w, a, b in components]
@@ -109,8 +110,12 @@ def count_loss(keys, components):
         means = parts[0][2] if len(parts) == 1 else faults / chances
         accepted = count_rule(keys, chances, means, n)
         if keys["loss"] == "linear":
-            harm = (chances * (means - keys["threshold"]))[accepted].sum()
-            return keys.get("loss_scale", 1) * (if_rejected + (-harm if side else harm))
+            harm = chances * (means - keys["threshold"]) * (-1 if side else 1)
+            # Starting from the cheaper blind action keeps more digits.
+            blind, change = (
+                (if_rejected, harm[accepted]) if if_rejected < if_accepted else (if_accepted, -harm[~accepted])
+            )
+            return keys.get("loss_scale", 1) * (blind + change.sum())
         reject_cost = keys.get("reject_cost", keys["cost"])
         return (keys["lot_size"] - n) * (
             keys["escape_cost"] * faults[accepted].sum() + reject_cost * chances[~accepted].sum()
