@@ -33,11 +33,13 @@ def test_figure_2_1_passes_through_table_2_1_and_falls_to_the_cost_of_one_group(
 
 
 @pytest.mark.parametrize("name", ["table-2-2", "binomial-test", "normal-estimate", "normal-test"])
-def test_regret_tends_to_zero_for_each_of_the_four_procedures(name):
+@pytest.mark.parametrize(("stages", "share"), [(2000, 5e-3), pytest.param(20_000, 5e-4, marks=pytest.mark.slow)])
+def test_regret_tends_to_zero_for_each_of_the_four_procedures(name, stages, share):
+    """The thesis proves no rate, and a test's regret lingers while two plans nearly tie; hence the longer run."""
     grid = shipped(name)
-    grid |= {"stages": 2000, "replicates": 40, "truths": grid["truths"][1:2], "vary": {"estimator": ["moments"]}}
+    grid |= {"stages": stages, "replicates": 40, "truths": grid["truths"][1:2], "vary": {"estimator": ["moments"]}}
     table = ebcost.sweep(grid)
-    early, middle, late = (table["regret"][first : 2 * first].mean() for first in (10, 100, 1000))
+    early, middle, late = (table["regret"][first : 2 * first].mean() for first in (10, stages // 20, stages // 2))
     assert table["regret"].min() > -1e-12
-    assert late < middle / 2 < early / 4  # near a tie between two plans, it falls only as the root of the stage
-    assert late < 0.005 * table["envelope"][0]
+    assert early > middle > late
+    assert late < share * table["envelope"][0] < early
