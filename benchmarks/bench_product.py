@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -72,7 +73,7 @@ def design_speed(rng):
         components = assorted(count, rng)
         budget = ProductDesign(components).single_stage.n @ [one["cost"] for one in components] / 2
         for name, limit in (("", None), (", within a budget", budget)):
-            taken = seconds(lambda: designed(components, limit), 2)  # noqa: B023
+            taken = seconds(partial(designed, components, limit), 2)
             show(f"{count} components{name}: pilot, top-up and risk", taken, "s", at_most=1 if count == 50 else None)
 
 
@@ -81,7 +82,7 @@ def totals_speed(rng):
         components = assorted(count, rng)
         exact, paper = ProductDesign(components), ProductDesign(components, "paper")
         found = draw_totals(components, draw_means(components, PILOTS, rng), paper.pilot, rng)
-        taken = [seconds(lambda: design.totals(paper.pilot, found), 2) for design in (exact, paper)]  # noqa: B023
+        taken = [seconds(partial(design.totals, paper.pilot, found), 2) for design in (exact, paper)]
         show(f"{count} components: exact totals of 100,000 pilots", taken[0], "s")
         show(f"{count} components: the same / the paper's closed form", taken[0] / taken[1], "×")
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ebcost.core.arrays import Floats, Ints
 from ebcost.core.mixture import Moments
 from ebcost.core.product import allocation, lattice
-from ebcost.core.product.components import Component, limiting_risk, moments, posterior, prior_moments
+from ebcost.core.product.components import Component, Mixture, limiting_risk, moments_after, prior_moments
 from ebcost.core.product.outlook import Outlook
 from ebcost.core.product.pilot import choose_pilot, quick_exact_sizes
 from ebcost.core.product.quantiles import product_quantiles
@@ -24,8 +24,8 @@ class _Cases(NamedTuple):
 
     shape: tuple[int, ...]
     inspected: Floats
-    a: Floats
-    b: Floats
+    uncensored: Floats
+    total: Floats
     known: Moments
 
     def shaped(self, values: NDArray[Any]) -> NDArray[Any]:
@@ -54,7 +54,7 @@ class ProductEstimate:
     @cached_property
     def _quantiles(self) -> Floats:
         chances = [(1 - self.level) / 2, (1 + self.level) / 2, 1 - self.level]
-        return product_quantiles(self._components, self._cases.a, self._cases.b, chances)
+        return product_quantiles(self._components, self._cases.uncensored, self._cases.total, chances)
 
     @property
     def lower(self) -> Floats:
@@ -167,20 +167,33 @@ class ProductDesign:
         count = len(self.components)
         quick = self.rule == "exact" and self.pilot.any()
         second_stage = quick_exact_sizes(count) if quick else self._second_stage
-        points = lattice.FINE if count <= 8 else lattice.MEDIUM
+        finest = lattice.CLOSE if quick and self.budget else lattice.FINE  # a search within a budget is slow
+        points = finest if count <= 8 else lattice.MEDIUM
         return Outlook(self.components, self._terms, second_stage, points).expect(self.pilot.astype(float))
 
     def _read(self, inspected: ArrayLike, total: ArrayLike, censored: ArrayLike) -> _Cases:
         samples = read_samples(self.components, inspected, total, censored)
         n, found, unfailed = (values.reshape(-1, len(self.components)) for values in samples)
-        a, b = posterior(self.components, n - unfailed, found)
-        return _Cases(samples[0].shape[:-1], n, a, b, moments(self.components, a, b))
+        uncensored = n - unfailed
+        return _Cases(samples[0].shape[:-1], n, uncensored, found, moments_after(self.components, uncensored, found))
 
     def _further(self, cases: _Cases) -> Floats:
         return _countable(self._second_stage(cases.known, cases.inspected, self._terms))
 
     def __repr__(self) -> str:
         return f"ProductDesign({len(self.components)} components, rule={self.rule!r})"
+
+
+class LearntDesign(ProductDesign):
+    """A design whose priors stand for learnt mixtures, which its top-up and its estimate update in full.
+
+    A steady stream's mixture is a narrow peak with a slight chance of change. The single prior with its mean and
+    variance is piled up at 0 instead, and after a clean sample would vouch for far too high a pass rate.
+    """
+
+    def __init__(self, components: Sequence[Mapping[str, Any]], mixtures: Sequence[Mixture], **options: Any) -> None:
+        super().__init__(components, **options)
+        self.components = [one._replace(mixture=full) for one, full in zip(self.components, mixtures, strict=True)]
 
 
 def _countable(sizes: Floats) -> Floats:

@@ -36,7 +36,7 @@ class DesignOptions(BaseModel):
 class _ComponentKeys(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    family: FamilyName  # type: ignore[valid-type]
+    family: FamilyName
     prior: Mapping[str, Any]
     cost: Positive
     max_n: Count | None = None
@@ -60,11 +60,17 @@ def read_components(given: Sequence[Mapping[str, Any]], options: DesignOptions) 
         raise SettingsError(f"components must be a list with one entry for each population, such as [{_EXAMPLE}].")
     if len(given) > MOST_COMPONENTS:
         raise SettingsError(f"There are {len(given)} components. A design takes at most {MOST_COMPONENTS}.")
-    keys = [validated(_ComponentKeys, one, f"components[{i}]") for i, one in enumerate(given)]
+    keys = [_component_keys(one, f"components[{i}]") for i, one in enumerate(given)]
     cost = np.array([one.cost for one in keys])
     max_n = np.array([LARGEST_SIZE if one.max_n is None else one.max_n for one in keys], dtype=float)
     components = [_component(one, f"components[{i}].prior") for i, one in enumerate(keys)]
     return components, Terms.of(options.loss_scale, cost, max_n, options.budget or math.inf)
+
+
+def _component_keys(given: object, place: str) -> _ComponentKeys:
+    if isinstance(given, Mapping) and "within_sd" in given:
+        raise SettingsError(f"{place}: within_sd belongs in the prior, beside mean and sd. Move it there.")
+    return validated(_ComponentKeys, given, place)
 
 
 def _component(keys: _ComponentKeys, place: str) -> Component:
@@ -79,7 +85,8 @@ def _component(keys: _ComponentKeys, place: str) -> Component:
         raise
     if parameters[0].ndim:
         raise SettingsError(f"{place} holds arrays. Give one number for each key, and one component for each prior.")
-    return Component(keys.family, *map(float, parameters))
+    a, b, within = map(float, parameters)
+    return Component(keys.family, a, b, within)
 
 
 def read_samples(
@@ -88,13 +95,15 @@ def read_samples(
     """The three arrays, broadcast to one shape whose last axis is the component."""
     try:
         arrays = [np.asarray(values, dtype=float) for values in (inspected, total, censored)]
-        n, found, unfailed, _ = np.broadcast_arrays(*arrays, np.empty(len(components)))
-        if n.shape[-1] != len(components):
-            raise ValueError(f"the last axis has {n.shape[-1]}")
     except (TypeError, ValueError) as error:
+        raise DataError(f"inspected and total must be numbers, or arrays of numbers: {error}") from None
+    try:
+        shape = np.broadcast_shapes(*(values.shape for values in arrays))[:-1]
+        n, found, unfailed = (np.broadcast_to(values, (*shape, len(components))) for values in arrays)
+    except ValueError:
         raise DataError(
-            f"inspected and total must be numbers whose last axis has one for each of the {len(components)} "
-            f"components, and whose other axes broadcast: {error}"
+            f"inspected, total and censored have the shapes {', '.join(str(values.shape) for values in arrays)}. Give "
+            f"the last axis a number for each of the {len(components)} components, and let the other axes broadcast."
         ) from None
 
     def require(holds: Bools, name: str, values: Floats, remedy: str, *only: str) -> None:
@@ -102,7 +111,7 @@ def read_samples(
         if broken.any():
             where = tuple(np.argwhere(broken)[0].tolist())
             place = f"{name}[{', '.join(map(str, where))}]"
-            raise DataError(f"{place} is {values[where]:g} for a {components[where[-1]].family} component. {remedy}.")
+            raise DataError(f"{place} is {values[where]:g} ({components[where[-1]].family}). {remedy}.")
 
     require((n >= 0) & (n <= LARGEST_SIZE), "inspected", n, f"It must be from 0 to {LARGEST_SIZE:g}")
     require(n == np.floor(n), "inspected", n, "It must be a whole number", "binomial", "normal", "exponential")

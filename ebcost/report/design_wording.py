@@ -25,10 +25,13 @@ def estimate_sentence(row: Row) -> str:
 def next_step(rows: Sequence[Row]) -> str:
     """Empty for a round that a later one has closed."""
     if rows[0]["due"] == "pilot":
+        if any(row["lot"] and not row["n"] for row in rows):
+            waiting = ", ".join(row["stream"] for row in rows if row["n"])
+            return f"The top-up waits for a pilot of {waiting}: inspect n items from a new lot."
         return "Inspect n items from a new lot of each component."
     if rows[0]["due"] == "top-up":
         if any(row["pilot"] for row in rows):
-            return "Inspect n more items of each, and report them as another sample of the same lot."
+            return "Inspect n more items of each. Report only those, under the same lot name with a new sample or date."
         return "No pilot pays, so there is one stage: inspect n items of each."
     if any(row["next_n"] for row in rows):
         return "To begin the next round, inspect next_n items from a new lot of each component."

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -51,7 +52,7 @@ class ProductCell:
 
     def simulate(self, replicates: int, rng: np.random.Generator) -> Tally:
         found = np.zeros((replicates if self._pilot.any() else 1, len(self._pilot)))
-        for i, (name, a, b, within) in enumerate(self._design.components):
+        for i, (name, a, b, within, _) in enumerate(self._design.components):
             family, each = families.family(name), np.ones(len(found))
             theta = family.draw_theta(rng, a, b, len(found))
             found[:, i] = family.draw_sample(rng, theta, within * each, self._pilot[i] * each).total
@@ -95,4 +96,5 @@ def product_cells(table: Mapping[str, Any], place: str) -> list[Cell]:
 def _priced(component: Mapping[str, Any], cost: float | None) -> Mapping[str, Any]:
     """The grid's cost multiplies a component's own, which is then 1 by default."""
     own = component.get("cost", 1.0)
-    return {**component, "cost": own * cost} if cost and type(own) in (int, float) else component
+    is_number = isinstance(own, Real) and not isinstance(own, bool)
+    return {**component, "cost": own * cost} if cost and is_number else component

@@ -6,7 +6,9 @@ its priors and terms, and changes only if its own lots do.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
@@ -143,9 +145,11 @@ def _blank(
     return Round(system=system.name, round=number, parts=parts, **system.options.model_dump())
 
 
-def _part(member: Member, plan: Mapping[str, float], found: Sequence[Instalment]) -> Part:
+def _part(member: Member, plan: Mapping[str, Any], found: Sequence[Instalment]) -> Part:
     prior = {name: plan[name] for name in family(member.spec.family).PARAMETERS}
     prior = prior or {"mean": plan["prior_mean"], "sd": plan["prior_sd"], "within_sd": plan["within_sd"]}
+    belief = plan["belief"]
+    mixture = np.column_stack([belief.weight[0], belief.a[0], belief.b[0]])[belief.weight[0] > 0].tolist()
     lot_size = next((one.lot_size for one in reversed(found) if one.lot_size), member.spec.lot_size)
     return Part(
         stream=member.stream,
@@ -154,6 +158,7 @@ def _part(member: Member, plan: Mapping[str, float], found: Sequence[Instalment]
         cost=member.cost,
         max_n=int(min(member.max_n, lot_size or member.max_n)),
         prior=tuple(prior.items()),
+        mixture=mixture if len(mixture) > 1 else (),
         prior_mean=plan["prior_mean"],
         prior_sd=plan["prior_sd"],
         flags="new_stream" if plan["stage"] == 1 else "",

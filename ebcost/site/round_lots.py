@@ -56,13 +56,15 @@ def instalments_of(connection: Connection, state: Round) -> list[list[Instalment
 def plans_before(
     connection: Connection, specs: Mapping[str, Spec], lots: Lots, *, cached: bool = True
 ) -> list[dict[Any, Any]]:
-    """Each stream's plan, with its prior, as it was before the given lot; for None, after all of its lots."""
+    """Each stream's plan, with its prior and `belief`, as it was before the given lot; for None, after all its lots."""
     rows = read_streams(connection, specs).dropna(subset="last_lot").to_dict("index")
     states = [
         _state_before(connection, rows[key], spec, lot, cached) if key in rows else None
         for (key, spec), lot in zip(specs.items(), lots, strict=True)
     ]
-    return pd.DataFrame(Fleet(list(specs.values()), states).plans()).to_dict("records")
+    fleet = Fleet(list(specs.values()), states)
+    plans = pd.DataFrame(fleet.plans()).to_dict("records")
+    return [plan | {"belief": fleet.explain(i).plan.belief} for i, plan in enumerate(plans)]
 
 
 def _state_before(connection: Connection, row: Mapping[Any, Any], spec: Spec, lot: str | None, cached: bool) -> bytes:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from ebcost.engine.product import ProductDesign
+from ebcost.core.product.components import Mixture
+from ebcost.engine.product import LearntDesign
 from ebcost.names import stream_key
 
 PILOT, TOP_UP, ESTIMATE = "pilot", "top-up", "estimate"
@@ -36,7 +37,7 @@ class _Record(BaseModel):
 
 
 class Part(_Record):
-    """A component in one round. `prior` and `total` are the stream's own: of defectives, whatever `rate` is."""
+    """A component in one round. The priors and `total` are the stream's own: of defectives, whatever `rate` is."""
 
     stream: str
     rate: str | None
@@ -44,6 +45,8 @@ class Part(_Record):
     cost: float
     max_n: int
     prior: tuple[tuple[str, float], ...]
+    mixture: Mixture = ()
+    """What the stream had learnt, where the single `prior` only matches its mean and variance."""
     prior_mean: float
     prior_sd: float
     lot: str | None = None
@@ -73,6 +76,10 @@ class Part(_Record):
             prior = {"alpha": prior["beta"], "beta": prior["alpha"]}
         return {"family": self.family, "prior": prior, "cost": self.cost, "max_n": self.max_n}
 
+    @property
+    def component_mixture(self) -> Mixture:
+        return tuple((weight, b, a) for weight, a, b in self.mixture) if self.rate == "pass" else self.mixture
+
 
 class Round(_Record):
     system: str
@@ -100,9 +107,9 @@ class Round(_Record):
         return [(part.key, part.lot) for part in self.parts]
 
     @property
-    def design(self) -> ProductDesign:
-        components = [part.component for part in self.parts]
-        return ProductDesign(components, self.rule, loss_scale=self.loss_scale, budget=self.budget)
+    def design(self) -> LearntDesign:
+        components, mixtures = [part.component for part in self.parts], [part.component_mixture for part in self.parts]
+        return LearntDesign(components, mixtures, rule=self.rule, loss_scale=self.loss_scale, budget=self.budget)
 
 
 Found = Sequence[Sequence[Instalment]]
@@ -147,13 +154,19 @@ def _with_top_up(state: Round, found: Found) -> Round:
         names.append(_pilot_samples(part, instalments) if staged else ())
         pilots.append([one for one in instalments if one.sample in names[-1]])
     sizes = state.design.totals(*_samples(state, pilots))
+    # Items beyond this plan, inspected unasked or under an earlier one, have used up their share of the budget.
+    spent = np.maximum(sizes, [part.inspected for part in state.parts]) @ [part.cost for part in state.parts]
+    if state.budget and spent > state.budget * (1 + 1e-9):
+        sizes = state.design.totals(*_samples(state, found))
     return state.with_parts(pilot_samples=names, planned_n=sizes.astype(float).tolist())
 
 
 def _pilot_samples(part: Part, instalments: Sequence[Instalment]) -> tuple[str, ...]:
-    """Once chosen they stay. Of instalments that come together, the pilot is the first few that reach its size."""
+    """Once chosen they stay. Otherwise the one named pilot or, failing that, the first few that reach its size."""
     if part.pilot_samples == () or any(one.sample in (part.pilot_samples or ()) for one in instalments):
         return part.pilot_samples or ()
+    if named := tuple(one.sample for one in instalments if one.sample.casefold() == PILOT):
+        return named
     short = sum(so_far < (part.pilot or 0) for so_far in accumulate(one.inspected for one in instalments))
     return tuple(one.sample for one in instalments[: short + 1])
 

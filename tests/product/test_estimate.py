@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 from ebcost import DataError, ProductDesign, SettingsError
+from ebcost.engine.product import LearntDesign
 from tests.product.systems import beta, carry_out, draw_means, gamma, life, normal, systems
 
 
@@ -35,10 +36,10 @@ def test_tight_priors_are_designed_as_their_scaled_equivalents():
 
 def test_quantiles_of_a_product_of_betas_that_is_itself_a_beta():
     # Beta(a, b) × Beta(a + b, c) is Beta(a, b + c).
-    for count in (1, 2, 6, 50):
+    for count in (1, 2, 6, 50, 300):
         estimate = ProductDesign([beta(40 + 0.5 * i, 0.5, 1) for i in range(count)]).estimate(0, 0)
         chances = stats.beta.cdf([estimate.lower, estimate.lower_bound, estimate.upper], 40, 0.5 * count)
-        assert chances == pytest.approx([0.025, 0.05, 0.975], abs=0.001 if count <= 2 else 0.005)
+        assert chances == pytest.approx([0.025, 0.05, 0.975], abs=0.001 if count <= 50 else 0.002)
 
 
 @pytest.mark.parametrize(
@@ -73,6 +74,7 @@ def test_censored_lifetimes_add_time_but_no_failure():
         ([beta([1, 2], 1, 1)], {}, "holds arrays"),
         ([beta(1, 1, 0)], {}, r"components\[0\]: cost is 0"),
         ([beta(1, 1, 1, maxn=3)], {}, "Did you mean max_n"),
+        ([normal(0, 1, 1, 1) | {"within_sd": 1}], {}, "within_sd belongs in the prior"),
         ([{"family": "binomial", "cost": 1}], {}, "prior is missing"),
         ([{**beta(1, 1, 1), "family": "weibull"}], {}, "family is 'weibull'"),
         (["seal"], {}, "should be a table"),
@@ -93,13 +95,13 @@ def test_bad_settings_are_named(components, options, message):
 @pytest.mark.parametrize(
     ("inspected", "total", "message"),
     [
-        ([5, 5], [[1, 1], [6, 1]], r"total\[1, 0\] is 6 for a binomial component. It cannot be more than inspected"),
+        ([5, 5], [[1, 1], [6, 1]], r"total\[1, 0\] is 6 \(binomial\). It cannot be more than inspected"),
         ([5, -1], [1, 1], r"inspected\[1\] is -1"),
         ([5.5, 1], [1, 1], "whole number"),
         ([5, 1], [1, np.nan], "finite"),
         ([5, 1], [1, -2], "negative"),
         ([5, 0], [1, 3], "0 where nothing was inspected"),
-        ([5, 5, 5], [1, 1, 1], "each of the 2 components"),
+        ([5, 5, 5], [1, 1, 1], r"shapes \(3,\), \(3,\).*each of the 2 components"),
         ("many", 1, "must be numbers"),
     ],
 )
@@ -108,3 +110,14 @@ def test_bad_samples_are_named(inspected, total, message):
     for method in (design.totals, design.estimate):
         with pytest.raises(DataError, match=message):
             method(inspected, total)
+
+
+def test_a_learnt_mixture_is_updated_in_full():
+    weight, a, b = np.array([[0.98, 400, 2], [0.02, 1, 1]]).T
+    grid = (np.arange(200_000) + 0.5) / 200_000
+    mass = stats.beta.pdf(grid[:, None], a, b) @ weight * stats.binom.pmf(27, 30, grid)
+    mass /= mass.sum()
+    mean, bound = mass @ grid, grid[np.searchsorted(mass.cumsum(), 0.05)]
+    estimate = LearntDesign([beta(2, 0.03, 1)], [tuple(zip(weight, a, b, strict=True))]).estimate(30, 27)
+    assert (estimate.mean, estimate.sd) == pytest.approx((mean, np.sqrt(mass @ (grid - mean) ** 2)), rel=1e-6)
+    assert estimate.lower_bound == pytest.approx(bound, abs=5e-4)

@@ -2,11 +2,14 @@ import json
 
 import pandas as pd
 import pytest
+from scipy import stats
 from sqlalchemy import delete, func, update
 
 from ebcost import ProductDesign, SettingsError
 from ebcost.cli import main
+from ebcost.engine.product import LearntDesign
 from ebcost.ledger import schema
+from ebcost.report.design_wording import next_step
 from ebcost.site.reporting import report_page
 from tests.product.systems import beta, gamma, life, normal
 
@@ -58,7 +61,11 @@ def report(site, *arguments, **options):
 def by_pass_rate(site, **options):
     """The library's design on the priors that the site publishes now."""
     plans = site.plans().set_index("stream").loc[list(STREAMS)]
-    return ProductDesign([beta(row.beta, row.alpha, 1) for row in plans.itertuples()], loss_scale=1e5, **options)
+    fleet = site.site.fleet(list(STREAMS))
+    beliefs = [fleet.explain(i).plan.belief for i in range(len(STREAMS))]
+    mixtures = [tuple(zip(one.weight[0], one.b[0], one.a[0], strict=True)) for one in beliefs]
+    matching = [beta(row.beta, row.alpha, 1) for row in plans.itertuples()]
+    return LearntDesign(matching, mixtures, loss_scale=1e5, **options)
 
 
 def finish_round(site, design, lot="R1", day="2026-02-01"):
@@ -294,3 +301,43 @@ def test_a_bad_system_is_refused_before_anything_is_written(control, old, new, m
     with pytest.raises(SettingsError, match=f'systems."pump".*{message}'):
         control.run()
     assert control.files().keys() == {"ebcost.toml"}
+
+
+def test_the_estimate_multiplies_the_streams_own_posterior_means(site, design):
+    finish_round(site, design)
+    own = site.history().query("lot == 'R1'")["estimate"]
+    assert design()["estimate"][0] == pytest.approx((1 - own).prod(), rel=1e-9)
+
+
+def test_a_clean_record_does_not_vouch_for_more_than_all_its_items_together(dock, design):
+    dock.configure(SETTINGS.replace(', "motor"', ""))
+    dock.run(*(f"seal,H{day},2026-01-{day:02},,50,0" for day in range(1, 31)), header=HEADER)
+    report(dock, "pilot", [50], [0], streams=["seal"])
+    # Even if all 1,550 items had one rate, Jeffreys' prior would bound it only here.
+    assert 0.98 < design()["lower_bound"][0] < stats.beta.ppf(0.05, 1550.5, 0.5)
+
+
+@pytest.mark.parametrize("cause", ["an amended pilot", "items that nobody asked for"])
+def test_a_top_up_asks_for_no_more_than_the_budget_has_left(site, design, cause):
+    site.configure(SETTINGS.replace("1e5", "1e6") + "budget = 300\n")
+    report(site, "pilot", [60, 60], [1, 25])
+    if cause == "an amended pilot":
+        report(site, "top-up", [150], [50], streams=["motor"])
+        site.amend("seal,R1,2026-02-01,pilot,60,30", header=HEADER)
+    else:
+        report(site, "top-up", [150], [1], streams=["seal"])
+    assert (sum(design()["inspected"]), sum(design()["n"])) == (270, 30)
+    report(site, "rest", design()["n"], [0, 0])
+    assert design()["due"][0] == "estimate"
+    assert site.differences() == []
+
+
+def test_a_short_sample_named_pilot_is_the_pilot_even_beside_its_top_up(site, design):
+    totals = by_pass_rate(site).totals(10, [9, 8])
+    site.run(*lines("pilot", [10, 10], [1, 2]), *lines("more", totals - 10, [20, 20]), header=HEADER)
+    assert (design()["due"][0], design()["planned_n"]) == ("estimate", totals.tolist())
+
+
+def test_the_instruction_names_the_pilots_that_are_still_out(site, design):
+    report(site, "pilot", [60], [4], streams=["seal"])
+    assert next_step(site.site.snapshot().designs).startswith("The top-up waits for a pilot of motor:")

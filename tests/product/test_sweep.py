@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from ebcost import ProductDesign, SettingsError, sweep
@@ -23,6 +24,11 @@ def test_simulated_risk_of_a_mixed_system_is_the_designs_own():
     exact, paper = (ProductDesign(systems(1e-4)["mixed"], rule) for rule in ("exact", "paper"))
     assert table["rule"].tolist() == ["exact", "paper", "single"]
     assert (abs(table["risk"] - [exact.risk, paper.risk, exact.single_stage.risk]) < 4 * table["risk_se"] + 1e-12).all()
+
+
+def test_the_grids_cost_multiplies_a_numpy_cost_too():
+    grids = [{"product": {"components": systems(own)["binomial"], "cost": 1e-4}} for own in (2.0, np.float64(2))]
+    assert sweep(grids[0]).equals(sweep(grids[1]))
 
 
 @pytest.mark.parametrize(

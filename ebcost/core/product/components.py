@@ -6,14 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ebcost.core import families
-from ebcost.core.arrays import Floats
+from ebcost.core import families, mixture
+from ebcost.core.arrays import Belief, Floats
 from ebcost.core.compiled import kernel
 from ebcost.core.families import Family
 from ebcost.core.mixture import Moments
 
 _CELLS = 240
 _REACH = 6.0  # the cells' edges lie at sinh(t) standard deviations, |t| ≤ _REACH
+
+Mixture = tuple[tuple[float, float, float], ...]
+"""The (weight, a, b) of each conjugate prior in a mixture."""
 
 
 class Component(NamedTuple):
@@ -23,39 +26,47 @@ class Component(NamedTuple):
     a: float
     b: float
     within: float
+    mixture: Mixture = ()
+    """The mixture, if any, whose mean and variance (a, b) matches. Samples update it, and (a, b) only looks ahead."""
+
+    @property
+    def prior(self) -> tuple[float, float, float]:
+        return self.a, self.b, self.within
+
+    def posterior(self, n: Floats, total: Floats) -> Belief:
+        """A row for each sample."""
+        family, within = families.family(self.family), np.full(len(n), self.within)
+        if not self.mixture:
+            a, b = family.posterior(*self.prior, n, total)
+            return mixture.single(a, b, within)
+        weight, a, b = (np.tile(column, (len(n), 1)) for column in zip(*self.mixture, strict=True))
+        return mixture.update(family, Belief(weight, a, b, within), n.copy(), total.copy())[0]
 
 
-def posterior(components: Sequence[Component], n: Floats, total: Floats) -> tuple[Floats, Floats]:
-    """Each case's parameters (a, b) after its samples; all are shaped (cases, components)."""
-    a, b = np.empty(n.shape), np.empty(n.shape)
-    for i, (name, *prior) in enumerate(components):
-        a[:, i], b[:, i] = families.family(name).posterior(*prior, n[:, i], total[:, i])
-    return a, b
-
-
-def moments(components: Sequence[Component], a: Floats, b: Floats) -> Moments:
-    found = np.empty((3, *a.shape))
+def moments_after(components: Sequence[Component], n: Floats, total: Floats) -> Moments:
+    """The posteriors' moments; they and the samples are shaped (cases, components)."""
+    found = np.empty((3, *n.shape))
     for i, component in enumerate(components):
-        values = families.family(component.family).moments(a[:, i], b[:, i], component.within)
-        found[0, :, i], found[1, :, i], found[2, :, i] = values
+        belief = component.posterior(n[:, i], total[:, i])
+        found[0, :, i], found[1, :, i], found[2, :, i] = mixture.moments(families.family(component.family), belief)
     return Moments(*found)
 
 
 def prior_moments(components: Sequence[Component]) -> Moments:
     """As one case."""
     nothing = np.zeros((1, len(components)))
-    return moments(components, *posterior(components, nothing, nothing))
+    return moments_after(components, nothing, nothing)
 
 
 def limiting_risk(components: Sequence[Component], cost: Floats, loss_scale: float) -> float:
     """The paper's bound (8): 2 Σ √(b c) E√V, V being one item's variance times the other components' θ²."""
-    size, item_sd = np.log([families.family(name).root_moments(*prior) for name, *prior in components]).T
+    size, item_sd = np.log([families.family(one.family).root_moments(*one.prior) for one in components]).T
     return float(2 * np.exp((math.log(loss_scale) + np.log(cost)) / 2 + item_sd + size.sum() - size).sum())
 
 
 def pilot_outcomes(component: Component, n: float) -> Floats:
     """What n items may show: rows of chance, and the posterior's mean, variance and K, with a column per outcome."""
-    return _outcomes(families.family(component.family), *component[1:], float(n))
+    return _outcomes(families.family(component.family), *component.prior, float(n))
 
 
 @kernel

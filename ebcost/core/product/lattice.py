@@ -4,10 +4,10 @@ import numpy as np
 
 from ebcost.core.arrays import Ints
 
-COARSE, MEDIUM, FINE = 127, 509, 8191
+COARSE, MEDIUM, CLOSE, FINE = 127, 509, 2039, 8191
 _LATTICE_DIMENSIONS = 8
 # Korobov multipliers, picked for a small worst-case error (P₂) in each of 2 to 8 dimensions.
-_MULTIPLIERS = {COARSE: 24, MEDIUM: 220, FINE: 3842}
+_MULTIPLIERS = {COARSE: 24, MEDIUM: 220, CLOSE: 885, FINE: 3842}
 
 
 def ranks(size: int, dimensions: int, copy: int = 0) -> Ints:

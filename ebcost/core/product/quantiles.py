@@ -6,43 +6,44 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from ebcost.core import families, mixture
-from ebcost.core.arrays import Floats
-from ebcost.core.product import lattice
+from ebcost.core.arrays import Floats, Ints
 from ebcost.core.product.allocation import log_square
-from ebcost.core.product.components import Component, moments
+from ebcost.core.product.components import Component, moments_after
 
 _BLOCK = 256  # cases at a time, to bound the memory
-_LEVELS = (np.arange(lattice.FINE) + 0.5) / lattice.FINE
-_SCORES = ndtri(_LEVELS)
+_POINTS, _STRIDE = 10_946, 6_765  # Fibonacci numbers, which give the most even lattice in two dimensions
+_SCORES = ndtri((np.arange(_POINTS) + 0.5) / _POINTS)
 _KNOTS = np.linspace(_SCORES[0], _SCORES[-1], 65)
 
 
-def product_quantiles(components: Sequence[Component], a: Floats, b: Floats, chances: Sequence[float]) -> Floats:
-    """Shaped (chances, cases), for posteriors (a, b) shaped (cases, components).
+def product_quantiles(components: Sequence[Component], n: Floats, total: Floats, chances: Sequence[float]) -> Floats:
+    """Shaped (chances, cases), after samples shaped (cases, components).
 
-    Each posterior's evenly spaced quantiles are multiplied along a lattice, so skewed rates and means of either sign
-    need no normal approximation.
+    The sorted product so far is paired with the next posterior's evenly spaced quantiles along a lattice. So skewed
+    rates and means of either sign need no normal approximation, and the error does not grow with the components.
     """
-    distinct, case = np.unique(np.hstack([a, b]), axis=0, return_inverse=True)
-    ranks = lattice.ranks(lattice.FINE, len(components))
+    distinct, case = np.unique(np.hstack([n, total]), axis=0, return_inverse=True)
     found = np.empty((len(chances), len(distinct)))
     for start in range(0, len(distinct), _BLOCK):
-        a, b = np.hsplit(distinct[start : start + _BLOCK], 2)
+        n, total = np.hsplit(distinct[start : start + _BLOCK], 2)
         # Factors are scaled to about 1, so that a long product neither underflows nor overflows on the way.
-        log_size = log_square(moments(components, a, b)) / 2
-        product = np.ones((len(a), lattice.FINE))
+        log_size = log_square(moments_after(components, n, total)) / 2
+        product = np.ones((len(n), _POINTS))
         for i, component in enumerate(components):
-            product *= _quantiles(component, a[:, i], b[:, i], ranks[i]) * np.exp(-log_size[:, i, None])
+            # Each lattice has a shift of its own, so that their errors do not add up.
+            ranks = (np.arange(_POINTS) * _STRIDE + int(i * 2**0.5 * _POINTS)) % _POINTS
+            product *= _quantiles(component, n[:, i], total[:, i], ranks) * np.exp(-log_size[:, i, None])
+            product.sort(axis=1)
         scaled = np.quantile(product, chances, axis=1, method="hazen")
         found[:, start : start + _BLOCK] = scaled * np.exp(log_size.sum(axis=1))
     return found[:, case]
 
 
-def _quantiles(component: Component, a: Floats, b: Floats, ranks: np.ndarray) -> Floats:
+def _quantiles(component: Component, n: Floats, total: Floats, ranks: Ints) -> Floats:
     """Shaped (cases, ranks): exact at the knots, and between them linear in the normal score (in logs if θ > 0)."""
     family = families.family(component.family)
-    distinct, case = np.unique(np.column_stack([a, b]), axis=0, return_inverse=True)
-    belief = mixture.single(distinct[:, 0].copy(), distinct[:, 1].copy(), np.full(len(distinct), component.within))
+    distinct, case = np.unique(np.column_stack([n, total]), axis=0, return_inverse=True)
+    belief = component.posterior(*distinct.T)
     knots = np.array([mixture.quantile(family, belief, chance) for chance in ndtr(_KNOTS)]).T
     positive = family.LOW == 0
     if positive:
