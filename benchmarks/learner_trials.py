@@ -39,6 +39,20 @@ HARD_STEADY_CASES = {
     "50 per million": ("binomial", {"alpha": 1, "beta": 19_999}, None, 20_000),
     "start 30 times too high": ("binomial", {"alpha": 2, "beta": 998}, {"mean": 0.06, "sd": 0.04}, 1000),
     "start 30 times too low": ("binomial", {"alpha": 6, "beta": 94}, {"mean": 0.002, "sd": 0.001}, 100),
+    "skewed, Beta(0.1, 99.9)": ("binomial", {"alpha": 0.1, "beta": 99.9}, None, 1000),
+    "poisson, weight 10,000": ("poisson", {"shape": 2e5, "rate": 1e4}, {"mean": 10, "sd": 10}, 10_000),
+    "normal, weight 10,000": (
+        "normal",
+        {"mean": 0, "sd": 0.01, "within_sd": 1},
+        {"mean": 0, "sd": 1, "within_sd": 1},
+        10_000,
+    ),
+    "normal, spreads 30 times off": (
+        "normal",
+        {"mean": 0, "sd": 30, "within_sd": 90},
+        {"mean": 0, "sd": 1, "within_sd": 3},
+        9,
+    ),
     "poisson start 30 times off": ("poisson", {"shape": 5, "rate": 10}, {"mean": 15, "sd": 7}, 10),
     "exponential start 30 times off": ("exponential", {"shape": 8, "scale": 700}, {"mean": 3.3, "sd": 1.5}, 7),
     "normal start 50 sd off": (

@@ -114,7 +114,7 @@ def _operating_points(explanation: "Explanation") -> list[dict[str, float]]:
     import numpy as np
 
     rates, chances = explanation.rates, explanation.accept_chance
-    if not len(rates):
+    if not len(rates) or (explanation.plan.settings.loss == "lot" and explanation.plan.n == explanation.plan.lot_size):
         return []
     falling = np.flatnonzero((chances > 0.004) & (chances < 0.996))
     low, high = rates[[max(falling[0] - 1, 0), falling[-1]]] if len(falling) > 1 else rates[[0, -1]]

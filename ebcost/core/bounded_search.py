@@ -14,7 +14,7 @@ from ebcost.core.arrays import Floats
 from ebcost.core.compiled import scalar
 from ebcost.core.families import Family
 from ebcost.core.mixture import Prior
-from ebcost.core.risk import at_stake, cost_of, unit_loss, with_spread
+from ebcost.core.risk import at_stake, cost_of, loss_by_total
 from ebcost.core.rule import no_guess, rule_at
 from ebcost.core.settings import Record
 
@@ -81,10 +81,9 @@ def _decision_losses(
     n: float, family: Family, prior: Prior, s: Record, beyond: Floats, near: Floats
 ) -> tuple[float, float]:
     rule, free = rule_at(family, prior, s, n, False, near)
-    bayes_loss = unit_loss(family, prior, s, n, free, beyond)
-    if rule[:2] != free[:2]:
-        return unit_loss(family, prior, s, n, rule, beyond), bayes_loss
-    return with_spread(family, s, prior[3], n, rule[2], bayes_loss), bayes_loss
+    bayes_loss = loss_by_total(family, prior, s, n, free, beyond)
+    loss = bayes_loss if rule[:2] == free[:2] else loss_by_total(family, prior, s, n, rule, beyond)
+    return family.rules.with_readings(family, prior, s, n, rule, loss), bayes_loss
 
 
 @scalar

@@ -66,8 +66,9 @@ def faults_up_to(family: Family, a: float, b: float, w: float, s: Record, n: flo
 
 
 @scalar
-def spread_chances(family: Family, w: float, n: float, sd_max: float) -> tuple[float, float]:
-    return 1.0, 0.0
+def with_readings(family: Family, prior: Prior, s: Record, n: float, rule: tuple[float, ...], loss: float) -> float:
+    """A count is all that a sample shows."""
+    return loss
 
 
 @scalar

@@ -6,9 +6,10 @@ from typing import Any
 from ebcost.core.arrays import Floats
 from ebcost.core.compiled import scalar
 from ebcost.core.families import Family
-from ebcost.core.mixture import Prior, mean_above, posterior_average, total_for_mean
+from ebcost.core.mixture import Prior, mean_above, pace, posterior_average, total_for_mean
 from ebcost.core.settings import LINEAR, Record
 from ebcost.core.solve import crossing, lowest
+from ebcost.core.special import NODES, WEIGHTS, betainc
 
 _FLAGRANT = 20.0
 """A vigilant test of a mean life rejects a sample whose mean is this many times short of the threshold."""
@@ -159,9 +160,40 @@ def faults_up_to(family: Family, a: float, b: float, w: float, s: Record, n: flo
 
 
 @scalar
-def spread_chances(family: Family, w: float, n: float, sd_max: float) -> tuple[float, float]:
-    chances: tuple[float, float] = family.spread.chances(w, n, sd_max)
-    return chances
+def with_readings(family: Family, prior: Prior, s: Record, n: float, rule: tuple[float, ...], loss: float) -> float:
+    """The unit loss once a sample's sd, and its readings outside the limits, can reject it too."""
+    weight, a, b, w = prior
+    if s["max_accept"] < n and rule[0] < rule[1]:
+        for k in range(len(weight)):
+            loss += weight[k] * _ceiling_loss(family, a[k], b[k], w, s, n, rule[0], rule[1]) if weight[k] else 0.0
+    narrow, wide = family.spread.chances(w, n, rule[2])  # independent of the mean and of θ
+    return float(narrow * loss + wide * s["reject_cost"])
+
+
+@scalar
+def _ceiling_loss(
+    family: Family, a: float, b: float, w: float, s: Record, n: float, lower: float, upper: float
+) -> float:
+    """What `max_accept` adds to the loss, integrated over the accepted totals.
+
+    Given the sample's mean, its readings are taken to be independent, which is nearly so.
+    """
+    mean, variance, item_variance = family.moments(a, b, w)
+    reach = 8 * math.sqrt(variance + item_variance / n) / pace(family, mean)
+    if family.LOW == 0:
+        low = math.log(max(lower / n / mean, math.exp(-min(reach, 8.0))))
+        high = math.log(min(upper / n / mean, math.exp(min(reach, 8.0))))
+    else:
+        low, high = max(lower / n - mean, -reach), min(upper / n - mean, reach)
+    loss, ceiling = 0.0, s["max_accept"]
+    for node in range(len(NODES) if low < high else 0):
+        found = family.moved(mean, low + (high - low) * (NODES[node] + 1) / 2)
+        outside = family.outside_given_mean(found, w, n, s["lower_limit"], s["upper_limit"])
+        a1, b1 = family.posterior(a, b, w, n, n * found)
+        regret = s["reject_cost"] - s["escape_cost"] * family.fault_rate(a1, b1, w, s["lower_limit"], s["upper_limit"])
+        density = n * pace(family, found) * math.exp(family.log_marginal(a, b, w, n, n * found))
+        loss += WEIGHTS[node] * density * betainc(ceiling + 1, n - ceiling, min(outside, 1.0)) * regret
+    return loss * (high - low) / 2
 
 
 @scalar

@@ -44,15 +44,18 @@ def row(belief: Belief, i: int) -> Prior:
 @scalar
 def prior_moments(family: Family, prior: Prior) -> tuple[float, float, float]:
     weight, a, b, w = prior
-    # Centred on one component, so that readings near 1e9 keep their digits.
-    centre = family.moments(a[0], b[0], w)[0]
-    shift = square = item_variance = 0.0
+    mass = centre = scatter = item_variance = 0.0
     for k in range(len(weight)):
-        mean, variance, item = family.moments(a[k], b[k], w)
-        shift += weight[k] * (mean - centre)
-        square += weight[k] * (variance + (mean - centre) ** 2)
-        item_variance += weight[k] * item
-    return centre + shift, square - shift * shift, item_variance
+        if weight[k]:  # a running mean, so that readings near 1e9 and far-off components lose no digits
+            mean, variance, item = family.moments(a[k], b[k], w)
+            gap = mean - centre
+            scatter += weight[k] * (variance + gap * gap * mass / (mass + weight[k]))
+            mass += weight[k]
+            centre = (
+                mean - gap * ((mass - weight[k]) / mass) if 2 * weight[k] > mass else centre + gap * (weight[k] / mass)
+            )
+            item_variance += weight[k] * item
+    return centre, scatter, item_variance
 
 
 @kernel

@@ -1,6 +1,4 @@
-"""Chances of a sample's total: that it passes, for lots whose θ is known, and that it is as extreme as was found."""
-
-import math
+"""Facts about single lots: how many faults a θ means, and whether a total was to be expected."""
 
 import numpy as np
 
@@ -9,28 +7,8 @@ from ebcost.core.compiled import kernel
 from ebcost.core.families import Family
 from ebcost.core.mixture import row
 from ebcost.core.risk import total_tails
-from ebcost.core.rule import Bounds
+from ebcost.core.rule import record
 from ebcost.core.settings import Records
-
-
-@kernel
-def accept_chances(family: Family, thetas: Floats, w: float, n: float, rule: Bounds) -> Floats:
-    """For measurements, of lots with the usual within-lot variance `w`."""
-    lower, upper, sd_max = rule
-    if lower > upper or n == 0:
-        return np.full(len(thetas), 1.0 * (lower <= upper))
-    chances = np.ones(len(thetas))
-    for i, theta in enumerate(thetas):
-        if math.isfinite(upper):
-            chances[i] = family.sample_tails(theta, w, n, upper)[0]
-        if lower > family.LOW:
-            chances[i] -= family.sample_tails(theta, w, n, family.rules.just_under(lower))[0]
-    return chances * float(family.rules.spread_chances(family, w, n, sd_max)[0])
-
-
-def fault_rates(family: Family, records: Records, thetas: Floats, w: float) -> Floats:
-    """The expected faults in one item of a lot at each θ."""
-    return np.array([family.rules.item_faults(family, records[0], theta, w) for theta in thetas.tolist()])
 
 
 @kernel
@@ -48,3 +26,12 @@ def are_extreme(family: Family, belief: Belief, n: Floats, total: Floats, chance
                 break
         extreme[i] = min(low, high) < chance
     return extreme
+
+
+@kernel
+def fault_rates(family: Family, records: Records, theta: Floats, within: Floats) -> Floats:
+    """The expected faults in one item of each lot."""
+    rates = np.empty(len(theta))
+    for i in range(len(theta)):
+        rates[i] = family.rules.item_faults(family, record(records, i), theta[i], within[i])
+    return rates

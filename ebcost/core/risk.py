@@ -10,8 +10,7 @@ from ebcost.core.families import Family
 from ebcost.core.mixture import Prior, row
 from ebcost.core.rule import Bounds, record
 from ebcost.core.settings import LINEAR, LOT, Record, Records
-
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(32)
+from ebcost.core.special import NODES, WEIGHTS
 
 
 @scalar
@@ -68,6 +67,13 @@ def overshoots(family: Family, prior: Prior, s: Record) -> Floats:
 @scalar
 def unit_loss(family: Family, prior: Prior, s: Record, n: float, rule: Bounds, beyond: Floats) -> float:
     """The rule's expected loss under the prior, for each unit `at_stake`; `beyond` is the prior's `overshoots`."""
+    loss = loss_by_total(family, prior, s, n, rule, beyond)
+    return float(family.rules.with_readings(family, prior, s, n, rule, loss))
+
+
+@scalar
+def loss_by_total(family: Family, prior: Prior, s: Record, n: float, rule: Bounds, beyond: Floats) -> float:
+    """`unit_loss` if the sample's total alone decided."""
     weight, a, b, w = prior
     loss = 0.0
     for k in range(len(weight)):
@@ -78,14 +84,7 @@ def unit_loss(family: Family, prior: Prior, s: Record, n: float, rule: Bounds, b
         else:
             rejected, faults = _lot_outcome(family, a[k], b[k], w, s, n, rule)
             loss += weight[k] * (s["reject_cost"] * rejected + s["escape_cost"] * faults)
-    return with_spread(family, s, w, n, rule[2], loss)
-
-
-@scalar
-def with_spread(family: Family, s: Record, w: float, n: float, sd_max: float, loss: float) -> float:
-    """The unit loss once samples with a wide sd are rejected too; the sd is independent of the mean and of θ."""
-    narrow, wide = family.rules.spread_chances(family, w, n, sd_max)
-    return float(narrow * loss + wide * s["reject_cost"])
+    return loss
 
 
 @scalar
@@ -111,12 +110,12 @@ def _borderline_loss(
 ) -> float:
     """The same loss by quadrature, for samples so large that it cancels: only lots near θ₀ are then misjudged."""
     loss = 0.0
-    for node in range(len(_NODES)):
-        distance = reach * (_NODES[node] + 1) / 2
+    for node in range(len(NODES)):
+        distance = reach * (NODES[node] + 1) / 2
         for side in range(2):
             theta = level + distance * (1 - 2 * side)
             misjudged = family.sample_tails(theta, w, n, cut)[side] * math.exp(family.log_density(a, b, theta))
-            loss += _WEIGHTS[node] * distance * misjudged
+            loss += WEIGHTS[node] * distance * misjudged
     return loss * reach / 2
 
 

@@ -8,7 +8,8 @@ from ebcost.core.arrays import Belief, Bools, Floats, Rule
 from ebcost.core.compiled import kernel, scalar
 from ebcost.core.families import Family
 from ebcost.core.mixture import Prior, prior_moments, row
-from ebcost.core.settings import Record, Records
+from ebcost.core.settings import LARGEST_N, Record, Records
+from ebcost.core.solve import last_true
 
 Bounds = tuple[float, float, float]
 """One row of a Rule: (lower, upper, sd_max)."""
@@ -44,8 +45,12 @@ def rules(family: Family, belief: Belief, records: Records, n: Floats, censored:
     return Rule(found[0], found[1], found[2]), Rule(found[3], found[4], found[5])
 
 
-def can_accept(family: Family, s: Record, mean: float, w: float, n: float) -> bool:
-    """Whether the settings let any sample of n pass, however good the prior."""
-    everything = (0.0, family.most(n)) if family.COUNTS else (-math.inf, math.inf)
-    lower, upper, _ = family.rules.restricted(family, s, mean, w, n, False, *everything)
-    return bool(lower <= upper)
+def least_protected_n(family: Family, s: Record, mean: float, w: float) -> float:
+    """The smallest sample that `protect` lets pass at all, however good the prior; above LARGEST_N if there is none."""
+
+    def too_few(n: float) -> bool:
+        everything = (0.0, family.most(n)) if family.COUNTS else (-math.inf, math.inf)
+        lower, upper, _ = family.rules.restricted(family, s, mean, w, n, False, *everything)
+        return bool(lower > upper)
+
+    return float(np.ceil((last_true(too_few, (), 1.0, 1.0, LARGEST_N) + 1) / s["group_size"]) * s["group_size"])

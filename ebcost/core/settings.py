@@ -38,6 +38,7 @@ RECORD = np.dtype(
         ("protect_rate", "f8"),
         ("protect_risk", "f8"),  # 1 where there is no `protect`
         ("change_rate", "f8"),
+        ("change_shift", "f8"),  # where a changed process is expected, on the log scale and from the start
         ("max_within", "f8"),
         ("start_a", "f8"),
         ("start_b", "f8"),

@@ -5,6 +5,8 @@ The densities use the saddle-point form of Loader's "Fast and accurate computati
 
 import math
 
+from numpy.polynomial.legendre import leggauss
+
 from ebcost.core.compiled import scalar, special
 
 betainc = special("betainc", 3)
@@ -15,6 +17,7 @@ gammaincinv = special("gammaincinv", 2)
 ndtri = special("ndtri", 1)
 owens_t = special("owens_t", 2)
 
+NODES, WEIGHTS = leggauss(32)
 LOG_2PI = math.log(2 * math.pi)
 _STIRLING_FROM = 16.0
 

@@ -16,6 +16,8 @@ def instruction(family: str, plan: Mapping[str, Any]) -> str:
         for column in ("accept_max", "accept_min", "accept_lower", "accept_upper", "accept_sd_max")
     )
     inspect = f"inspect {n:,}" if n else "skip inspection"
+    if n and plan.get("loss") == "lot" and n >= (_finite(plan.get("lot_size")) or math.inf):
+        return f"inspect all {n:,}, and remove what is faulty"
     if accept_max == -1:
         return f"{inspect}, reject whatever is found" if n else f"{inspect} and reject"
     if "cannot_reject" in (plan.get("flags") or ""):

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ebcost.core import operating, risk, sizing, wording
+from ebcost.core import mixture, operating, risk, sizing, wording
 from ebcost.core.arrays import Floats, take
 from ebcost.core.bounded_search import allowed_sizes
-from ebcost.core.rule import rules
-from ebcost.engine.plan import PLAN_COLUMNS, Plan, size
+from ebcost.core.rule import least_protected_n, rules
+from ebcost.core.settings import LOT
+from ebcost.engine.plan import Plan, size
 from ebcost.errors import SettingsError
 from ebcost.spec import Spec
 
@@ -42,7 +43,7 @@ class Explanation:
         self.rate_name: str = plan.family.THETA
         self.inspection_cost = float(plan.inspection_costs[0])
         self.expected_loss = max(float(plan.risk) - self.inspection_cost, 0.0)
-        self.instruction = wording.instruction(plan.settings.family, {key: getattr(plan, key) for key in PLAN_COLUMNS})
+        self.instruction = wording.instruction(plan.settings.family, plan.to_dict() | {"loss": plan.settings.loss})
 
     def _curve_at(self, sizes: Floats) -> tuple[Floats, Floats]:
         plan, belief = self.plan, take(self.plan.belief, np.zeros(len(sizes), np.int64))
@@ -101,12 +102,17 @@ class Explanation:
         """The chance that a lot at each θ is accepted."""
         plan = self.plan
         assert plan.rule is not None
-        lower, upper, sd_max = (float(bound[0]) for bound in plan.rule)
-        within = float(plan.belief.within[0])
-        return operating.accept_chances(plan.family, thetas, within, float(plan.n), (lower, upper, sd_max))
+        each = np.zeros(len(thetas), np.int64)
+        within, n = plan.belief.within[each], plan.sizes[each]
+        a, b = plan.family.from_moments(thetas, plan.family.item_variance(thetas, within) / (n + 1) * 1e-9)
+        # The loss of one item that costs 1 to reject and nothing to let through is the chance of rejection.
+        records = plan.settings.changed(loss=LOT, lot_size=plan.n + 1.0, reject_cost=1.0, escape_cost=0.0).records
+        rejected = risk.losses(plan.family, mixture.single(a, b, within), records, n, take(plan.rule, each))
+        return np.clip(1 - rejected, 0, 1)
 
     def fault_rates_at(self, thetas: Floats) -> Floats:
-        return operating.fault_rates(self.plan.family, self.plan.settings.records, thetas, self.plan.belief.within[0])
+        within = np.full(len(thetas), self.plan.belief.within[0])
+        return operating.fault_rates(self.plan.family, self.plan.settings.records, thetas, within)
 
     @cached_property
     def rates(self) -> Floats:
@@ -115,13 +121,20 @@ class Explanation:
         if plan.rule is None:
             return np.empty(0)
         n = max(plan.n, 1)
-        cuts = [(plan.rule.lower[0] or math.nan) / n, (plan.rule.upper[0] + family.COUNTS) / n]
+        cuts = (
+            []
+            if plan.accepts_nothing()[0]
+            else [(plan.rule.lower[0] or math.nan) / n, (plan.rule.upper[0] + family.COUNTS) / n]
+        )
         aims = [self._s[key] for key in ("lower_limit", "upper_limit")]
         if family.COUNTS or plan.settings.loss == "linear":
             aims.append(self._s["threshold"])
+        if self._s["protect_risk"] < 1 and (family.COUNTS or plan.settings.loss == "linear"):
+            aims.append(self._s["protect_rate"])
         marks = np.array([plan.prior_mean, *cuts, *aims])
         marks = marks[(marks > family.LOW) & (marks < family.HIGH)]
         reach = 3 * np.sqrt(family.item_variance(marks, plan.belief.within[0]) / n)
+        reach = np.minimum(reach, 4 * marks) if family.LOW == 0 else reach
         low = 0.0 if family.COUNTS else max((marks - reach).min(), family.LOW)
         thetas = np.linspace(low, min((marks + reach).max(), family.HIGH), _POINTS + 1)
         return np.asarray(thetas[(thetas > family.LOW) & (thetas < family.HIGH)])
@@ -145,12 +158,16 @@ class Explanation:
         first, last, _ = allowed_sizes(s)
         if "probe" in plan.flags:
             return "Recent lots have shown too little to notice a change, so this one gets a fuller sample."
+        free = Plan(plan.settings.changed(protect_risk=1.0), plan.belief) if s["protect_risk"] < 1 else plan
+        if plan.accepts_nothing()[0] and not free.accepts_nothing()[0]:
+            needed = least_protected_n(plan.family, s, plan.prior_mean, float(plan.belief.within[0]))
+            return f"To accept anything, protect needs a sample of {needed:,.0f} or more, and rejecting costs less."
         if plan.n == 0:
             return "The history already says enough: no sample would save what it costs."
         if plan.n >= s["lot_size"]:
             return "Faults are so likely or so costly, for a lot of this size, that checking every item is cheapest."
-        if s["protect_risk"] < 1 and (free := Plan(plan.settings.changed(protect_risk=1.0), plan.belief)).n < plan.n:
-            return f"The protect setting needs this many; on cost alone {free.n[0]:,} would do."
+        if free.sizes[0] < plan.n:
+            return f"The protect setting needs this many; on cost alone {free.sizes[0]:,.0f} would do."
         if plan.n == last:
             return "This is the largest sample that the settings allow."
         if plan.n == first:

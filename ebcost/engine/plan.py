@@ -161,7 +161,7 @@ class Plan:
     def __repr__(self) -> str:
         if self.sizes.size != 1:
             return f"<Plan for {self.sizes.size} priors: n = {np.array2string(self.n, threshold=8)}>"
-        row = {name: self.column(name).item() for name in PLAN_COLUMNS}
+        row = {name: self.column(name).item() for name in PLAN_COLUMNS} | {"loss": self.settings.loss}
         return f"<Plan: {wording.instruction(self.settings.family, row)}; risk {row['risk']:.6g}>"
 
 

@@ -60,6 +60,7 @@ def save_plan_chart(explanation: "Explanation", path: Path) -> None:
         _draw_cost(
             _panel(figure, place, "Expected cost of a lot", "sample size"), explanation, explanation.plan.to_dict()
         )
+        _key(figure.axes[0], ("◆ best", INK), ("▮ within 5%", BLUE))
         if decides:
             axes = _panel(figure, (0.57, *place[1:]), "Chance of acceptance", explanation.rate_name)
             _draw_acceptance(axes, explanation)

@@ -106,7 +106,7 @@ class Report:
 
 def instructions(plans: pd.DataFrame) -> list[str]:
     """Each plan in words. Streams often share a rule, so each rule is worded once."""
-    rule = plans.filter(regex="^(family|n|accept_.*|within_sd|flags)$")
+    rule = plans.filter(regex="^(family|loss|lot_size|n|accept_.*|within_sd|flags)$")
     number = rule.groupby(list(rule), dropna=False, sort=False).ngroup()
     worded = [instruction(row["family"], row) for row in _records(plans[~number.duplicated()])]
     return [worded[at] for at in number.tolist()]

@@ -4,20 +4,9 @@ import numpy as np
 
 from ebcost.core import families
 from ebcost.core.arrays import Belief, Floats, Rule
-from ebcost.core.compiled import kernel
 from ebcost.core.families import Family, binomial
 from ebcost.core.risk import costs, losses
-from ebcost.core.rule import record
-from ebcost.core.settings import Records, Settings
-
-
-@kernel
-def fault_rates(family: Family, records: Records, theta: Floats, within: Floats) -> Floats:
-    """The expected faults in one item of each lot."""
-    rates = np.empty(len(theta))
-    for i in range(len(theta)):
-        rates[i] = family.rules.item_faults(family, record(records, i), theta[i], within[i])
-    return rates
+from ebcost.core.settings import Settings
 
 
 def counting(family: Family) -> Family:

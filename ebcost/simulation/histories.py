@@ -12,8 +12,9 @@ from ebcost.core.arrays import Belief, Floats, Sample
 from ebcost.core.bounded_search import minimise
 from ebcost.core.estimation_risk import squared_errors
 from ebcost.core.families import binomial
+from ebcost.core.operating import fault_rates
 from ebcost.engine import Procedure, best_plan
-from ebcost.simulation.attributes import counting, fault_rates, inspection_costs, plan_risks
+from ebcost.simulation.attributes import counting, inspection_costs, plan_risks
 from ebcost.simulation.schemes import Scheme
 from ebcost.simulation.tally import Tally
 from ebcost.simulation.truths import Era, Truth

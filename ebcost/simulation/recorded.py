@@ -6,8 +6,9 @@ from scipy.special import chdtri
 from ebcost.core import families, mixture
 from ebcost.core.arrays import Belief, Floats, Sample
 from ebcost.core.learning import sample_size
+from ebcost.core.operating import fault_rates
 from ebcost.core.settings import Settings
-from ebcost.simulation.attributes import counting, fault_rates
+from ebcost.simulation.attributes import counting
 
 _UNUSUAL_SPREAD = 1e-3
 

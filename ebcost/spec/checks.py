@@ -167,8 +167,7 @@ def _check_lot(spec: "Spec") -> None:
 def check_protect(spec: "Spec", mean: float | None, within: float | None) -> None:
     """Refuse a `protect` that only rejecting everything would meet. Measurements need a prior's mean and `within`."""
     from ebcost.core.bounded_search import allowed_sizes
-    from ebcost.core.rule import can_accept
-    from ebcost.core.solve import last_true
+    from ebcost.core.rule import least_protected_n
 
     assert spec.protect is not None
     family, rate, risk = families.family(spec.family), spec.protect.rate, spec.protect.risk
@@ -179,15 +178,10 @@ def check_protect(spec: "Spec", mean: float | None, within: float | None) -> Non
     if within is None and family.HAS_WITHIN:
         return
     record = spec.settings.records[0]
-
-    def too_few(n: float) -> bool:
-        return not can_accept(family, record, mean or 0.0, within or 0.0, n)
-
-    _, last, step = allowed_sizes(record)
-    if not too_few(last):
+    last, needed = allowed_sizes(record)[1], int(least_protected_n(family, record, mean or 0.0, within or 0.0))
+    if needed <= last:
         return
     demand = f"protect asks that a lot at {rate:g} pass with a chance of at most {risk:g}"
-    needed = math.ceil((last_true(too_few, (), last, last, LARGEST_N) + 1) / step) * int(step)
     if needed > LARGEST_N:
         raise SettingsError(f"{demand}, which no sample can show for these limits and spread. Raise protect.rate.")
     caps = " and ".join(key for key in ("max_n", "lot_size") if (getattr(spec, key) or needed) < needed)

@@ -53,6 +53,7 @@ def _record(spec: "Spec", prices: list[tuple[float, float, float]]) -> tuple[flo
         math.inf if spec.max_accept is None else spec.max_accept,
         *((spec.protect.rate, spec.protect.risk) if spec.protect else (0.0, 1.0)),
         spec.change_rate,
+        spec.change_shift,
         (spec.max_within_sd or math.inf) ** 2,
         *(spec.parsed_start or (math.nan,) * 3),
     )

@@ -43,7 +43,7 @@ def parse_prior(family: str, prior: Mapping[str, Any], name: str = "prior") -> t
 
     if form[0] != "mean":
         for key, least in module.PARAMETERS.items():
-            require(key, least or 1 / _EXTREME, _EXTREME, f"a finite number above {least:g}")
+            require(key, least or 1 / _EXTREME, _EXTREME, f"a number above {least:g}, and of ordinary size")
         return values[0], values[1], np.zeros(values[0].shape)
     require("mean", max(module.LOW, -_EXTREME), min(module.HIGH, _EXTREME), range_of_theta(family))
     for key in form[1:]:

@@ -139,3 +139,32 @@ def test_moving_every_reading_by_a_billion_moves_only_the_bounds():
     near, far = plan(0), plan(1e9)
     assert (far.n, far.risk) == (near.n, pytest.approx(near.risk, rel=1e-5))
     assert far.accept_upper - 1e9 == pytest.approx(near.accept_upper, abs=1e-5)
+
+
+@pytest.mark.parametrize("family", ["normal", "exponential"])
+def test_risk_and_acceptance_allow_for_max_accept(family):
+    rng, lots = np.random.default_rng(4), 200_000
+    if family == "normal":
+        keys, prior = GAUGE, {"mean": 0.5, "sd": 0.7, "within_sd": 1.3}
+        theta, draw = rng.normal(0.5, 0.7, lots), lambda theta: rng.normal(theta[:, None], 1.3, (lots, 15))
+        faults = stats.norm.sf(4, theta, 1.3) + stats.norm.cdf(-4, theta, 1.3)
+    else:
+        keys, prior = GAUGE | {"family": family, "lower_limit": 1, "upper_limit": None}, {"shape": 5, "scale": 300}
+        theta, draw = 300 / rng.gamma(5, 1, lots), lambda theta: rng.exponential(theta[:, None], (lots, 15))
+        faults = -np.expm1(-1 / theta)
+    explanation = ebcost.explain(ebcost.Spec(**keys, escape_cost=40, max_accept=0, min_n=15, max_n=15), prior)
+    plan = explanation.plan
+
+    def accepted(readings):
+        inside = (readings.min(1) >= keys["lower_limit"]) & (readings.max(1) <= (keys["upper_limit"] or np.inf))
+        means = readings.mean(1)
+        return (
+            inside
+            & (plan.accept_lower <= means)
+            & (means <= plan.accept_upper)
+            & ~(readings.std(1, ddof=1) > plan.accept_sd_max)
+        )
+
+    assert plan.risk == pytest.approx(15 + 1985 * np.where(accepted(draw(theta)), 40 * faults, 1).mean(), rel=0.01)
+    usual = np.full(lots, plan.prior_mean)
+    assert explanation.chances_at(usual[:1])[0] == pytest.approx(accepted(draw(usual)).mean(), abs=0.01)

@@ -95,3 +95,44 @@ def test_the_usual_spread_follows_a_change_but_not_one_mistyped_lot():
     for lot in range(230):
         procedure.observe(inspected=10, mean=0, sd=[3 if lot < 200 else 1, 500 if lot == 220 else 1])
     assert procedure.plan().within_sd == pytest.approx([1, 1], rel=0.25)
+
+
+GAUGE = DOCK | {
+    "family": "normal",
+    "lower_limit": -4,
+    "upper_limit": 4,
+    "start": {"mean": 0, "sd": 0.5, "within_sd": 1},
+}
+LIFE_TEST = DOCK | {"family": "exponential", "lower_limit": 10, "start": {"mean": 2000, "sd": 1000}}
+
+
+@pytest.mark.parametrize("lots", [0, 200])
+def test_a_long_history_of_long_lives_does_not_hide_a_short_lived_lot(lots):
+    procedure = ebcost.Procedure(ebcost.Spec(**LIFE_TEST), 2)
+    for _ in range(lots):
+        procedure.observe(inspected=5, mean=3000)
+    decision = procedure.observe(inspected=5, mean=[20, 0])
+    assert decision.reject.all()
+    assert decision.estimate[0] < 100
+    assert np.isfinite(procedure.plan().prior_sd).all()
+
+
+@pytest.mark.parametrize("min_n", [0, 2])
+def test_a_supplier_whose_spread_recovers_is_soon_accepted(min_n):
+    rng, procedure = np.random.default_rng(1), ebcost.Procedure(ebcost.Spec(**GAUGE, min_n=min_n, reject_cost=0.9), 9)
+    actions = [trials.inspect(procedure, np.zeros(9), rng, within_sd=3 if lot < 90 else 1).action for lot in range(130)]
+    assert not (np.array(actions[60:90]) == "accept").any()
+    assert np.median((np.array(actions[90:]) == "accept").argmax(axis=0)) < 10
+    assert set(actions[-1]) == {"accept"}
+
+
+def test_a_mistyped_reading_in_the_first_lot_is_soon_forgotten():
+    rng, procedure = np.random.default_rng(1), ebcost.Procedure(ebcost.Spec(**GAUGE), 9)
+    procedure.observe(inspected=5, mean=20, sd=44.7)
+    rejections = sum(trials.inspect(procedure, rng.normal(0, 0.3, 9), rng).reject for _ in range(20))
+    assert np.median(rejections) <= 2
+
+
+def test_a_start_that_describes_a_good_supplier_keeps_the_learner_on_its_guard():
+    spec = ebcost.Spec(**DOCK, start={"alpha": 1, "beta": 499})
+    assert np.median(trials.lots_until("reject", spec, GOOD, 600, BAD, 25, seed=1)) <= 3

@@ -11,38 +11,29 @@ import numpy as np
 
 from ebcost.core.arrays import Belief, Floats
 from ebcost.core.compiled import scalar
+from ebcost.core.estimators import changes, within
 from ebcost.core.estimators import regime as regimes
-from ebcost.core.estimators import within
+from ebcost.core.estimators.changes import Origins
 from ebcost.core.estimators.regime import DOUBT, LEVEL, LOG_CHANCE, NODES, NOVELTY, PARTS, SIZE, WEIGHT, Frame
 from ebcost.core.families import Family
 from ebcost.core.flags import PROBE, PROCESS_CHANGED, SURPRISING_LOT
-from ebcost.core.mixture import moments, pace, single
+from ebcost.core.mixture import moments, single
 from ebcost.core.settings import SQUARED, Record
 
 REGIMES = 3
-INFORMED, SKIPPED, TYPICAL_N, STRAYS, WITHIN = range(1, 6)
+# STRAYS counts the lots, lately, that were probably strays, and STRAY_LEVELS sums their levels.
+INFORMED, SKIPPED, TYPICAL_N, STRAYS, STRAY_LEVELS, SLID, WITHIN = range(1, 8)
 HEADER = WITHIN + within.SIZE
-SHIFTS = (2.5, 12.0, 200.0)
-"""Sizes of a change, in sds of a lot's θ."""
-CHANGED = PARTS + len(SHIFTS)
+CHANGED = changes.COMPONENTS
 """The first so many components of a belief describe a changed process."""
 WIDTH, COMPONENTS, GROWTH = HEADER + REGIMES * SIZE, CHANGED + REGIMES * PARTS, 0
 
-# The chances that a new regime is drawn from about the start, or is a shift of each size. An estimate is sized by
-# the belief's variance, which far-off possibilities would swamp; a verdict needs them to be on its guard.
-_ESTIMATING = (0.0, 0.98, 0.02, 2e-5)
-_JUDGING_COUNTS = (0.85, 0.05, 0.1, 1e-4)
-_JUDGING_READINGS = (0.0, 0.8, 0.2, 1e-4)
-_FIRST_LOT = (0.9, 0.09, 0.01, 1e-5)
 _FIRST_REGIMES = (0.85, 0.09, 0.04, 0.02)  # a start is far off more often than the first plan should pay for
-_START_DOUBT = 1.2  # the variance of the level about the start, over the start's own variance
-_STRAY_PRIOR, _STRAY_MEMORY = (0.3, 20.0), 200.0  # (strays, lots) assumed at first; lots remembered
+_STRAY_PRIOR, _STRAY_MEMORY = (0.1, 3.0), 200.0  # (strays, lots) assumed at first; lots remembered
 _PATIENCE = 6  # a probe is due every so many lots
-_SURPRISE = math.log(8)  # a lot is surprising if a change explains it so many times better than the leading regime
+_SURPRISE, _SURPRISING_FAULTS = math.log(50), math.log(7)  # how much better a change explains a surprising lot
 _LIKELY, _NOVELTY_KEPT = 0.5, 0.9  # a change is announced at this chance, older ones counting less with each lot
-
-Origin = tuple[float, float, float, float]
-"""Where a new regime may come from: its chance, and the node, level and doubt that it would start with."""
+_FURTHEST_SLIDE = 25
 
 
 @scalar
@@ -61,7 +52,9 @@ def _leader(state: Floats) -> int:
 @scalar
 def _frame(family: Family, s: Record, state: Floats) -> Frame:
     mean, variance, _ = family.moments(s["start_a"], s["start_b"], s["start_within"])
-    return mean, variance, within.estimate(state[WITHIN:HEADER], s["start_within"]) if family.HAS_WITHIN else 0.0
+    if family.HAS_WITHIN:  # the grid starts out centred on the start's own tightness, 1
+        return mean, variance, within.estimate(state[WITHIN:HEADER], s["start_within"]), state[SLID] - 3
+    return mean, variance, 0.0, state[SLID]
 
 
 @scalar
@@ -76,47 +69,11 @@ def _hazards(s: Record, state: Floats) -> tuple[float, float]:
 
 
 @scalar
-def _level_sd(family: Family, mean: float, sd: float) -> float:
-    """The sd of a level whose Gauss–Hermite points reach about as far in θ as those of this sd would."""
-    if math.isinf(family.LOW):
-        return sd
-    return math.log1p(math.sqrt(3) * sd / pace(family, mean)) / math.sqrt(3)
-
-
-@scalar
-def _about_start(family: Family, frame: Frame) -> tuple[float, float]:
-    """The node with the start's tightness, and the doubt about the start's level."""
-    mean, variance, _ = frame
-    node = 0.0
-    while node < NODES - 1 and family.lot_variance(mean, regimes.tightness(family, node + 0.125), variance) > variance:
-        node += 0.25
-    relative = variance / pace(family, mean) ** 2
-    return node, _START_DOUBT * (relative if math.isinf(family.LOW) else min(relative, 2.0))
-
-
-@scalar
-def _origins(family: Family, s: Record, state: Floats, frame: Frame) -> tuple[Origin, Origin, Origin, Origin]:
-    mean, variance, w = frame
-    home_node, home_doubt = _about_start(family, frame)
-    home_level, node, level, noise, chances = 0.0, home_node, 0.0, 0.0, _FIRST_LOT
-    if state[INFORMED]:
-        level, doubt, node, _ = regimes.summary(_regime(state, _leader(state)))
-        mean, variance = regimes.lot_moments(family, frame, node, level, doubt)
-        noise = family.item_variance(mean, w) / max(state[TYPICAL_N], 1.0)
-        chances = _ESTIMATING if s["loss"] == SQUARED else _JUDGING_COUNTS if family.COUNTS else _JUDGING_READINGS
-    elif math.isfinite(family.LOW):
-        home_level = -home_doubt / 2 * (1 - 2 * mean / family.HIGH)  # keeps the first lot's mean near the start's
-    # However alike lots have been, the larger shifts must stand out from the noise of a sample.
-    near = _level_sd(family, mean, SHIFTS[0] * math.sqrt(variance))
-    middle = _level_sd(family, mean, SHIFTS[1] * math.sqrt(variance + (noise if chances == _JUDGING_READINGS else 0.0)))
-    far = _level_sd(family, mean, SHIFTS[2] * math.sqrt(variance + noise))
-    mass = chances[0] + chances[1] + chances[2] + chances[3]
-    return (
-        (chances[0] / mass, home_node, home_level, home_doubt),
-        (chances[1] / mass, node, level, near**2),
-        (chances[2] / mass, node, level, middle**2),
-        (chances[3] / mass, node, level, far**2),
-    )
+def _origins(family: Family, s: Record, state: Floats, frame: Frame) -> Origins:
+    if not state[INFORMED]:
+        return changes.first_origins(family, frame)
+    home = (s["change_shift"] + state[STRAY_LEVELS]) / (1 + state[STRAYS])
+    return changes.later_origins(family, s, frame, _regime(state, _leader(state)), home, state[TYPICAL_N])
 
 
 @scalar
@@ -125,13 +82,7 @@ def believe(family: Family, s: Record, states: Floats, i: int, belief: Belief, j
     frame = _frame(family, s, state)
     change, stray = _hazards(s, state)
     usual = (1 - change) * (1 - stray)
-    origins = _origins(family, s, state, frame)
-    chance, node, level, doubt = origins[0]
-    regimes.put_by_level(family, frame, node, level, doubt, (1 - usual) * chance, belief, j, 0)
-    for shift in range(len(SHIFTS)):
-        chance, node, level, doubt = origins[shift + 1]
-        mean, variance = regimes.lot_moments(family, frame, node, level, doubt)
-        regimes.put(family, belief, j, PARTS + shift, (1 - usual) * chance, mean, variance)
+    changes.put(family, frame, _origins(family, s, state, frame), 1 - usual, belief, j)
     for r in range(REGIMES):
         regime, k = _regime(state, r), CHANGED + r * PARTS
         for part in range(PARTS):
@@ -186,9 +137,10 @@ def update(family: Family, s: Record, states: Floats, i: int, n: float, total: f
     else:
         for r, chance in enumerate(_FIRST_REGIMES):
             origin = (chance, origins[r][1], origins[r][2], origins[r][3])
-            pool[r, WEIGHT] = _start_regime(family, frame, (origin,), n, total, pool[r])
+            pool[r, WEIGHT] = changes.start_regime(family, s, frame, (origin,), n, total, pool[r])
         _weigh(pool)
     _keep(pool, state)
+    _slide(family, state)
     if empty:
         return 0
     state[INFORMED] += 1
@@ -202,24 +154,34 @@ def _follow(
     s: Record,
     state: Floats,
     frame: Frame,
-    origins: tuple[Origin, ...],
+    origins: Origins,
     n: float,
     total: float,
     pool: Floats,
 ) -> int:
     """Fill `pool` with each regime after this lot, then the one that it may have started; return the lot's flags."""
     change, stray = _hazards(s, state)
-    as_new = _start_regime(family, frame, origins, n, total, pool[REGIMES])
-    pool[REGIMES, WEIGHT], leader, flags = math.log(change) + as_new, _leader(state), 0
+    as_new = changes.start_regime(family, s, frame, origins, n, total, pool[REGIMES])
+    pool[REGIMES, WEIGHT], leader, as_usual = math.log(change) + as_new, _leader(state), 0.0
     for r in range(REGIMES):
         evidence = _continue(family, frame, _regime(state, r), stray, as_new, n, total, pool[r])
         pool[r, WEIGHT] = np.log(_regime(state, r)[WEIGHT]) + math.log1p(-change) + evidence
-        flags |= SURPRISING_LOT if r == leader and as_new - evidence > _SURPRISE else 0
-    flags |= PROCESS_CHANGED if _weigh(pool) else 0
-    if n or total:
-        state[STRAYS] *= 1 - 1 / _STRAY_MEMORY if state[INFORMED] >= _STRAY_MEMORY else 1.0
-        state[STRAYS] += pool[REGIMES, WEIGHT] * stray * (1 - change) / change
-    return flags
+        as_usual = evidence if r == leader else as_usual
+    flags = PROCESS_CHANGED if _weigh(pool) else 0
+    if n == 0 and total == 0:
+        return flags
+    new_level, strayed = regimes.summary(pool[REGIMES])[0], pool[REGIMES, WEIGHT] * stray * (1 - change) / change
+    kept = 1 - 1 / _STRAY_MEMORY if state[INFORMED] >= _STRAY_MEMORY else 1.0
+    state[STRAYS], state[STRAY_LEVELS] = (
+        kept * state[STRAYS] + strayed,
+        kept * state[STRAY_LEVELS] + strayed * new_level,
+    )
+
+    # The middle shift is heard at full weight, so that the flag does not depend on the loss.
+    _, node, level, doubt = origins[2]
+    surprise = max(as_new, regimes.absorb(family, frame, node, level, doubt, n, total)[0]) - as_usual
+    needed = _SURPRISING_FAULTS if family.COUNTS and new_level > level else _SURPRISE
+    return flags | (SURPRISING_LOT if surprise > needed else 0)
 
 
 @scalar
@@ -240,37 +202,6 @@ def _weigh(pool: Floats) -> bool:
 
 
 @scalar
-def _start_regime(
-    family: Family, frame: Frame, origins: tuple[Origin, ...], n: float, total: float, regime: Floats
-) -> float:
-    """Fill `regime` as begun by this lot, and return the lot's log evidence if it was."""
-    for at in range(SIZE):
-        regime[at] = -math.inf if LOG_CHANCE <= at < LEVEL else 0.0
-    regime[NOVELTY], best = 1.0, -math.inf
-    for chance, node, level, doubt in origins:
-        if chance == 0:
-            continue
-        typical = math.log(chance) + regimes.absorb(family, frame, node, level, doubt, n, total)[0]
-        best = max(best, typical)
-        if typical < best - 6:
-            continue
-        mass = 0.0
-        for j in range(NODES):
-            mass += math.exp(_log_node_prior(j - node))
-        for j in range(NODES):
-            evidence, new_level, new_doubt = regimes.absorb(family, frame, j + 0.0, level, doubt, n, total)
-            evidence += math.log(chance / mass) + _log_node_prior(j - node)
-            regimes.add_evidence(regime, j, evidence, new_level, new_doubt)
-    return regimes.normalise(regime)
-
-
-@scalar
-def _log_node_prior(tighter_by: float) -> float:
-    """Exponential tails. The tight one is steeper: too tight a prior calls for samples too small to correct it."""
-    return (1 - math.sqrt(1 + tighter_by * tighter_by)) * (2.5 if tighter_by > 0 else 1.1)
-
-
-@scalar
 def _continue(
     family: Family, frame: Frame, old: Floats, stray: float, as_new: float, n: float, total: float, regime: Floats
 ) -> float:
@@ -288,26 +219,28 @@ def _continue(
 
 @scalar
 def _keep(pool: Floats, state: Floats) -> None:
-    """Merge the two regimes that lose least by it (Runnalls's criterion), and store what is left."""
+    """Merge the two regimes that lose least by it, and store what is left."""
     summaries = np.empty((REGIMES + 1, 4))
     for r in range(REGIMES + 1):
         summaries[r, 0], summaries[r, 1], summaries[r, 2], summaries[r, 3] = regimes.summary(pool[r])
     kept, dropped, least = 0, 1, math.inf
     for one in range(REGIMES):
         for two in range(one + 1, REGIMES + 1):
-            weight = pool[one, WEIGHT] + pool[two, WEIGHT]
-            share, loss = pool[two, WEIGHT] / weight if weight else 0.0, 0.0
-            for at in (0, 2):
-                gap, first, second = (
-                    summaries[two, at] - summaries[one, at],
-                    summaries[one, at + 1],
-                    summaries[two, at + 1],
-                )
-                pooled = (1 - share) * (first + share * gap * gap) + share * second
-                loss += (1 - share) * math.log(pooled / first) + share * math.log(pooled / second)
-            if loss * math.sqrt(weight) < least:
-                kept, dropped, least = one, two, loss * math.sqrt(weight)
+            loss = regimes.merging_loss((pool[one, WEIGHT], pool[two, WEIGHT]), summaries[one], summaries[two])
+            if loss < least:
+                kept, dropped, least = one, two, loss
     regimes.merge(pool[kept], pool[dropped])
     for r in range(REGIMES):
         for at in range(SIZE):
             state[HEADER + r * SIZE + at] = pool[r + (r >= dropped), at]
+
+
+@scalar
+def _slide(family: Family, state: Floats) -> None:
+    """Move the grid of tightness when the leading regime nears an end. Only readings can be looser than it began."""
+    node = regimes.likeliest(_regime(state, _leader(state)))
+    by = 1 if node >= NODES - 3 else -1 if node <= 2 else 0
+    if by and (-_FURTHEST_SLIDE if family.HAS_WITHIN else 0) <= state[SLID] + by <= _FURTHEST_SLIDE:
+        state[SLID] += by
+        for r in range(REGIMES):
+            regimes.slide(_regime(state, r), by)

@@ -1,6 +1,6 @@
 """A regime: what one run of lots, since a supposed change, says about the prior that they came from.
 
-The prior has a tightness, kept on a fixed grid of its logarithm, and a level x: its mean is `family.moved(origin, x)`.
+The prior has a tightness, kept on a grid of its logarithm, and a level x: its mean is `family.moved(start, x)`.
 Each node holds its log probability and a normal posterior for the level, so the level is resolved as finely as the
 data allow. The tightness is too, by interpolation.
 """
@@ -18,8 +18,11 @@ SIZE = DOUBT + NODES
 PARTS = 3
 """Components that a regime adds to a belief."""
 
-Frame = tuple[float, float, float]
-"""The starting mean, the starting variance and the within-lot variance: what levels and tightness are relative to."""
+UNIT_NODE = 4.0
+"""The node at which tightness is 1, until the grid slides."""
+
+Frame = tuple[float, float, float, float]
+"""The starting mean and variance, the within-lot variance, and how many nodes the grid has slid towards tight."""
 
 _ROOT3 = math.sqrt(3)
 _SHARES = (0.15, 0.35, 0.5)  # of the parts, loosest first; the loose tail matters most to a plan
@@ -27,8 +30,8 @@ _SCORES = (-1.554, -0.474, 0.798)  # the means of those slices of a standard nor
 
 
 @scalar
-def tightness(family: Family, node: float) -> float:
-    return math.exp(node - (7.0 if family.HAS_WITHIN else 4.0))
+def tightness(frame: Frame, node: float) -> float:
+    return math.exp(node + frame[3] - UNIT_NODE)
 
 
 @scalar
@@ -56,7 +59,7 @@ def absorb(
     """
     if n == 0 and total == 0:
         return 0.0, level, doubt
-    tight = tightness(family, node)
+    tight = tightness(frame, node)
     if family.HAS_WITHIN:
         between = family.lot_variance(0.0, tight, frame[1])
         noise = between + frame[2] / n
@@ -101,7 +104,7 @@ def add_evidence(regime: Floats, j: int, evidence: float, level: float, doubt: f
 @scalar
 def normalise(regime: Floats) -> float:
     """Make the nodes' probabilities sum to one, and return the log of what they summed to."""
-    top, mass = regime[LOG_CHANCE + _mode(regime)], 0.0
+    top, mass = regime[LOG_CHANCE + likeliest(regime)], 0.0
     for j in range(NODES):
         mass += math.exp(regime[LOG_CHANCE + j] - top)
     for j in range(NODES):
@@ -110,7 +113,7 @@ def normalise(regime: Floats) -> float:
 
 
 @scalar
-def _mode(regime: Floats) -> int:
+def likeliest(regime: Floats) -> int:
     best = 0
     for j in range(NODES):
         best = j if regime[LOG_CHANCE + j] > regime[LOG_CHANCE + best] else best
@@ -120,7 +123,7 @@ def _mode(regime: Floats) -> int:
 @scalar
 def summary(regime: Floats) -> tuple[float, float, float, float]:
     """The mean and variance of the level, and of the node."""
-    origin = regime[LEVEL + _mode(regime)]
+    origin = regime[LEVEL + likeliest(regime)]
     level = doubt = node = spread = 0.0
     for j in range(NODES):
         chance, offset = math.exp(regime[LOG_CHANCE + j]), regime[LEVEL + j] - origin
@@ -145,9 +148,31 @@ def merge(regime: Floats, other: Floats) -> None:
 
 
 @scalar
+def merging_loss(weights: tuple[float, float], one: Floats, two: Floats) -> float:
+    """What merging two regimes with these summaries would lose: Runnalls's criterion, but kinder to light ones."""
+    weight = weights[0] + weights[1]
+    share, loss = weights[1] / weight if weight else 0.0, 0.0
+    for at in (0, 2):
+        pooled = (1 - share) * (one[at + 1] + share * (two[at] - one[at]) ** 2) + share * two[at + 1]
+        loss += (1 - share) * math.log(pooled / one[at + 1]) + share * math.log(pooled / two[at + 1])
+    return loss * math.sqrt(weight)
+
+
+@scalar
+def slide(regime: Floats, by: int) -> None:
+    """Follow the grid one node towards tight (1) or loose (−1). The new node is a less likely copy of the old end."""
+    for step in range(NODES - 1):
+        j = step if by > 0 else NODES - 1 - step
+        for field in (LOG_CHANCE, LEVEL, DOUBT):
+            regime[field + j] = regime[field + j + by]
+    regime[LOG_CHANCE + (NODES - 1 if by > 0 else 0)] -= 1
+    normalise(regime)
+
+
+@scalar
 def lot_moments(family: Family, frame: Frame, node: float, level: float, doubt: float) -> tuple[float, float]:
     """The mean and variance of a lot's θ, averaged over the level by three-point Gauss–Hermite."""
-    tight, reach = tightness(family, node), _ROOT3 * math.sqrt(doubt)
+    tight, reach = tightness(frame, node), _ROOT3 * math.sqrt(doubt)
     centre = mean_at(family, frame, level)
     shift, variance = 0.0, family.lot_variance(centre, tight, frame[1]) * 2 / 3
     for side in (-reach, reach):
@@ -179,7 +204,7 @@ def put_by_tightness(
     family: Family, frame: Frame, regime: Floats, weight: float, belief: Belief, i: int, k: int
 ) -> None:
     """Write `PARTS` components, each for a slice of the nodes."""
-    mode = _mode(regime)
+    mode = likeliest(regime)
     node, sd = _between_nodes(regime, mode)
     if sd < 0.6:
         for part in range(PARTS):

@@ -1,21 +1,21 @@
-"""The adaptive estimator's within-lot variance: a long average, restarted when a short one leaves it behind."""
+"""The adaptive estimator's within-lot variance: a long average, restarted when a CUSUM says that it has changed."""
 
 import math
 
 from ebcost.core.arrays import Floats
 from ebcost.core.compiled import scalar
 
-LONG, LONG_FREEDOM, SHORT, SHORT_FREEDOM = range(4)
-SIZE = 4
-_SHORT_MEMORY = 0.75
+# Each CUSUM keeps its score, and the squares and degrees of freedom since that was last zero.
+AVERAGE, FREEDOM, NARROWER, WIDER, SIZE = 0, 1, 2, 5, 8
+_RATIO = 4.0
+_ALARM, _MOST_FROM_ONE_LOT = 7.0, 4.0
 
 
 @scalar
 def estimate(track: Floats, start: float) -> float:
     """The start counts for a few readings at first, and soon for nothing."""
-    freedom = track[LONG_FREEDOM]
-    trust = 4 / (1 + freedom) ** 2
-    return float(max((trust * start + freedom * track[LONG]) / (trust + freedom), 1e-8 * start))
+    trust = 4 / (1 + track[FREEDOM]) ** 2
+    return float(max((trust * start + track[FREEDOM] * track[AVERAGE]) / (trust + track[FREEDOM]), 1e-8 * start))
 
 
 @scalar
@@ -23,18 +23,21 @@ def update(track: Floats, start: float, change_rate: float, n: float, squares: f
     """Learn from one lot's squared deviations; true if the spread has changed."""
     if n < 2 or squares != squares:
         return False
-    freedom, variance = n - 1, squares / (n - 1)
-    if track[LONG_FREEDOM] >= 8:
-        # One wild lot, or a mistyped reading, must not widen what counts as usual.
-        variance = min(
-            variance, max(track[SHORT], estimate(track, start)) * (1 + 5 * math.sqrt(2 / freedom) + 12 / freedom)
-        )
-    for at, memory in ((LONG, 1 - change_rate), (SHORT, _SHORT_MEMORY)):
-        track[at + 1] = memory * track[at + 1] + freedom
-        track[at] += (variance - track[at]) * freedom / track[at + 1]
-    ratio = (track[SHORT] + 1e-8 * start) / (track[LONG] + 1e-8 * start)
-    surprise = track[SHORT_FREEDOM] * (1 + _SHORT_MEMORY) * (ratio - 1 - math.log(ratio))
-    changed = surprise > 25 and not 0.5 < ratio < 2
-    if changed:
-        track[LONG], track[LONG_FREEDOM] = track[SHORT], track[SHORT_FREEDOM]
-    return bool(changed)
+    freedom, usual = n - 1, estimate(track, start)
+    # One wild lot, or a mistyped reading, counts for no more than chance could have given.
+    variance = min(squares / freedom, usual * (1 + 5 * math.sqrt(2 / freedom) + 12 / freedom))
+    track[FREEDOM] = (1 - change_rate) * track[FREEDOM] + freedom
+    track[AVERAGE] += (variance - track[AVERAGE]) * freedom / track[FREEDOM]
+    for at, ratio in ((NARROWER, 1 / _RATIO), (WIDER, _RATIO)):
+        score = freedom / 2 * (squares / freedom / usual * (1 - 1 / ratio) - math.log(ratio))
+        track[at] += min(score, _MOST_FROM_ONE_LOT)
+        track[at + 1] += freedom * (variance if ratio < 1 else min(squares / freedom, 100 * usual))
+        track[at + 2] += freedom
+        changed = track[at] > _ALARM and (ratio > 1 or usual > 1e-8 * start)
+        if changed:
+            track[AVERAGE], track[FREEDOM] = track[at + 1] / track[at + 2], track[at + 2]
+        if changed or track[at] <= 0:
+            track[at] = track[at + 1] = track[at + 2] = 0.0
+        if changed:
+            return True
+    return False

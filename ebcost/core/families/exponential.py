@@ -99,6 +99,15 @@ def safest(low: float, high: float) -> float:
 
 
 @scalar
+def outside_given_mean(mean: float, w: float, n: float, low: float, high: float) -> float:
+    """The chance that one of n items with this sample mean lies outside the limits."""
+    too_short, too_long = max(low, 0.0) / (n * mean), high / (n * mean)
+    return float(
+        1 - ((1 - too_short) ** (n - 1) if too_short < 1 else 0) + ((1 - too_long) ** (n - 1) if too_long < 1 else 0)
+    )
+
+
+@scalar
 def fault_rate(a: float, b: float, w: float, low: float, high: float) -> float:
     """`item_faults` averaged over the prior."""
     return -math.expm1(-a * math.log1p(max(low, 0.0) / b)) + math.exp(-a * math.log1p(high / b))

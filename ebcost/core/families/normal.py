@@ -81,6 +81,11 @@ def safest(low: float, high: float) -> float:
 
 
 @scalar
+def outside_given_mean(mean: float, w: float, n: float, low: float, high: float) -> float:
+    return item_faults(mean, w * (n - 1) / n, low, high)
+
+
+@scalar
 def fault_rate(a: float, b: float, w: float, low: float, high: float) -> float:
     return item_faults(a, b + w, low, high)
 
