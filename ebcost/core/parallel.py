@@ -15,17 +15,21 @@ Result = TypeVar("Result")
 _LEAST_PART = 256
 
 
+def cores() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def in_parts(work: Callable[[slice], Result], rows: int, keep_together: Ints | None = None) -> list[Result]:
     """`work` on consecutive slices of the rows. Rows with equal `keep_together`, which is sorted, share a slice.
 
     A thread other than the main one is already somebody's share of the cores, and gets all the rows at once.
     """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    parts = min(rows // _LEAST_PART, 4 * cores)
-    if parts < 2 or cores == 1 or threading.current_thread() is not threading.main_thread():
+    parts = min(rows // _LEAST_PART, 4 * cores())
+    if parts < 2 or cores() == 1 or threading.current_thread() is not threading.main_thread():
         return [work(slice(0, rows))]
     starts = np.arange(parts) * rows // parts
     if keep_together is not None:
         starts = np.unique(np.searchsorted(keep_together, keep_together[starts]))
-    with ThreadPoolExecutor(cores) as threads:
+    with ThreadPoolExecutor(cores()) as threads:
         return list(threads.map(work, [slice(*ends) for ends in pairwise([*starts.tolist(), rows])]))

@@ -31,7 +31,7 @@ WIDTH, COMPONENTS, GROWTH = HEADER + REGIMES * SIZE, CHANGED + REGIMES * PARTS, 
 _FIRST_REGIMES = (0.85, 0.09, 0.04, 0.02)  # a start is far off more often than the first plan should pay for
 _STRAY_PRIOR, _STRAY_MEMORY = (0.1, 3.0), 200.0  # (strays, lots) assumed at first; lots remembered
 _PATIENCE = 6  # a probe is due every so many lots
-_SURPRISE, _SURPRISING_FAULTS = math.log(50), math.log(7)  # how much better a change explains a surprising lot
+_SURPRISE, _SURPRISING_FAULTS = math.log(50), math.log(10)  # how much better a change explains a surprising lot
 _LIKELY, _NOVELTY_KEPT = 0.5, 0.9  # a change is announced at this chance, older ones counting less with each lot
 _FURTHEST_SLIDE = 25
 

@@ -115,8 +115,6 @@ def start_regime(
     for at in range(SIZE):
         regime[at] = -math.inf if LOG_CHANCE <= at < LEVEL else 0.0
     regime[NOVELTY], best = 1.0, -math.inf
-    # Where strays are learnt, they explain a few bad lots better than a very skewed regime does.
-    loose_slope = 2.0 if family.COUNTS and s["loss"] != SQUARED else 1.1
     for chance, node, level, doubt in origins:
         if chance == 0:
             continue
@@ -126,16 +124,22 @@ def start_regime(
             continue
         mass = 0.0
         for j in range(NODES):
-            mass += math.exp(_log_node_prior(j - node, loose_slope))
+            mass += math.exp(_log_node_prior(j - node, s["loss"] == SQUARED))
         for j in range(NODES):
             evidence, new_level, new_doubt = regimes.absorb(family, frame, j + 0.0, level, doubt, n, total)
-            evidence += math.log(chance / mass) + _log_node_prior(j - node, loose_slope)
+            evidence += math.log(chance / mass) + _log_node_prior(j - node, s["loss"] == SQUARED)
             regimes.add_evidence(regime, j, evidence, new_level, new_doubt)
     return regimes.normalise(regime)
 
 
 @scalar
-def _log_node_prior(tighter_by: float, loose_slope: float) -> float:
-    """Exponential tails. The tight one starts steeply: too tight a prior calls for samples too small to correct it."""
+def _log_node_prior(tighter_by: float, estimating: bool) -> float:
+    """Exponential tails. The tight one is steeper: too tight a prior calls for samples too small to correct it.
+
+    A verdict's samples depend less on tightness, so far out its tail levels off; and it has strays to explain a few
+    wild lots, so its loose tail is a little lighter.
+    """
     distance = math.sqrt(1 + tighter_by * tighter_by) - 1
-    return -loose_slope * distance if tighter_by < 0 else -2.5 * distance + 2.0 * max(distance - 2, 0.0)
+    if tighter_by < 0:
+        return -distance * (1.1 if estimating else 1.3)
+    return -2.5 * distance if estimating else -2.0 * distance + 1.6 * max(distance - 1.5, 0.0)

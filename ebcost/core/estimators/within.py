@@ -24,14 +24,14 @@ def update(track: Floats, start: float, change_rate: float, n: float, squares: f
     if n < 2 or squares != squares:
         return False
     freedom, usual = n - 1, estimate(track, start)
-    # One wild lot, or a mistyped reading, counts for no more than chance could have given.
-    variance = min(squares / freedom, usual * (1 + 5 * math.sqrt(2 / freedom) + 12 / freedom))
-    track[FREEDOM] = (1 - change_rate) * track[FREEDOM] + freedom
-    track[AVERAGE] += (variance - track[AVERAGE]) * freedom / track[FREEDOM]
+    variance = squares / freedom
+    # One wild lot, or a mistyped reading, is left to the CUSUM, which it takes two to set off.
+    if variance < usual * max(1 + 5 * math.sqrt(2 / freedom) + 12 / freedom, _RATIO):
+        track[FREEDOM] = (1 - change_rate) * track[FREEDOM] + freedom
+        track[AVERAGE] += (variance - track[AVERAGE]) * freedom / track[FREEDOM]
     for at, ratio in ((NARROWER, 1 / _RATIO), (WIDER, _RATIO)):
-        score = freedom / 2 * (squares / freedom / usual * (1 - 1 / ratio) - math.log(ratio))
-        track[at] += min(score, _MOST_FROM_ONE_LOT)
-        track[at + 1] += freedom * (variance if ratio < 1 else min(squares / freedom, 100 * usual))
+        track[at] += min(freedom / 2 * (variance / usual * (1 - 1 / ratio) - math.log(ratio)), _MOST_FROM_ONE_LOT)
+        track[at + 1] += freedom * min(variance, 100 * usual)
         track[at + 2] += freedom
         changed = track[at] > _ALARM and (ratio > 1 or usual > 1e-8 * start)
         if changed:
