@@ -5,10 +5,17 @@ from collections.abc import Iterable
 
 from ebcost.errors import SettingsError, nearest
 
+_INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\u00ad\u200b\u200e\u200f\u2060\ufeff")
+
+
+def visible(name: str) -> str:
+    """A name without the differences that no reader can see, as pasting from a web page or another system leaves."""
+    return unicodedata.normalize("NFC", name.translate(_INVISIBLE)).strip()
+
 
 def stream_key(name: str) -> str:
     """What two spellings of one stream's name share."""
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return " ".join((name if name.isascii() else visible(name)).split()).casefold()
 
 
 def known_stream(name: str, streams: Iterable[str]) -> str:

@@ -3,9 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ebcost.intake.columns import DEFAULT_STREAM, Columns, stream_key
+from ebcost.intake.columns import DEFAULT_STREAM, Columns
 from ebcost.intake.inbox import waiting_files
 from ebcost.intake.limits import RETURN_DAYS
+from ebcost.names import stream_key
 
 if TYPE_CHECKING:
     from ebcost.intake.batch import Batch, read_batch

@@ -12,10 +12,10 @@ from ebcost.core.arrays import Bools, Floats, Ints, Sample
 from ebcost.errors import DataError, SettingsError
 from ebcost.intake import holds
 from ebcost.intake.cells import groups
-from ebcost.intake.columns import DEFAULT_STREAM, RESULT_ROLES, Columns
+from ebcost.intake.columns import DEFAULT_STREAM, RESULT_ROLES, ROW, Columns
 from ebcost.intake.dates import Times
 from ebcost.intake.fields import Fields
-from ebcost.intake.headers import describe, match_roles
+from ebcost.intake.headers import check_header, describe, match_roles
 from ebcost.intake.keys import Keys, read_keys
 from ebcost.intake.layouts import LAYOUTS, Rows, layouts_in, needs, read_rows
 from ebcost.intake.lots import Statistics, add_up, earliest, last_given
@@ -42,21 +42,23 @@ def read_batch(
     *,
     only_stream: str | None = DEFAULT_STREAM,
     name: str | None = None,
+    lot_prefix: str | None = None,
 ) -> Batch:
     """Read inspection results, holding each lot that has a bad or ambiguous row.
 
     `only_stream` is the stream of a source with no stream column; None refuses such a source. `name` stands for the
-    file's own in globs and messages. Raises DataError if the source cannot be read at all.
+    file's own in globs and messages, and `lot_prefix` for its stem in "@file-row" names. Raises DataError if the source
+    cannot be read at all.
     """
     file = name or ("the table" if isinstance(source, pd.DataFrame) else source.name)
     try:
-        return _read(_open(source, columns.for_file(file), file), spec_of, only_stream)
+        return _read(_open(source, columns.for_file(file), file), spec_of, only_stream, lot_prefix or Path(file).stem)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, UnicodeError) as error:
         raise DataError(f"{file} has cells that are not text, numbers or dates ({error}). Export it again.") from None
 
 
-def _read(fields: Fields, spec_of: Callable[[str], Spec], only_stream: str | None) -> Batch:
-    keys = read_keys(fields, only_stream)
+def _read(fields: Fields, spec_of: Callable[[str], Spec], only_stream: str | None, lot_prefix: str) -> Batch:
+    keys = read_keys(fields, only_stream, lot_prefix)
     rows = _with_specs(fields, keys, spec_of)
     parts, sizes = _statistics(fields, rows), _lot_sizes(fields, keys.data)
 
@@ -99,9 +101,15 @@ def _open(source: Path | pd.DataFrame, columns: Columns, file: str) -> Fields:
             raise DataError(
                 f"{file} has no column of results ({', '.join(RESULT_ROLES)}). {describe(headers)} {_NAME_THEM}."
             )
+        check_header(headers, roles, columns, file)
         return sorted({position for positions in roles.values() for position in positions})
 
-    return Fields(read_table(source, columns, choose, file), columns, file)
+    fields = Fields(read_table(source, columns, choose, file), columns, file)
+    # A DataFrame is read once, so its rows can name its lots, unless each row is only an item.
+    unnamed = columns.lot is None and fields.roles.keys().isdisjoint({"lot", "date", "result", "value"})
+    if unnamed and isinstance(source, pd.DataFrame):
+        return Fields(fields.table, columns.model_copy(update={"lot": (ROW,)}), file)
+    return fields
 
 
 def _with_specs(fields: Fields, keys: Keys, spec_of: Callable[[str], Spec]) -> Rows:

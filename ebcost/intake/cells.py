@@ -49,7 +49,7 @@ class Labels(NamedTuple):
 
 def cells_of(values: Sequence[object]) -> Cells:
     """A column of Python objects of any mix of types; None is a blank."""
-    numbers = np.array([value if _is_number(value) else np.nan for value in values], float)
+    numbers = np.array([_as_float(value) for value in values], float)
     return Cells(pa.array([spell(value) for value in values], pa.large_string()), numbers)
 
 
@@ -105,8 +105,14 @@ def matching(names: pa.Array, pattern: str) -> Bools:
     return found
 
 
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float | np.number) and not isinstance(value, bool)
+def _as_float(value: object) -> float:
+    """NaN for what is not a number."""
+    if isinstance(value, bool) or not isinstance(value, int | float | np.integer | np.floating):
+        return np.nan
+    try:
+        return float(value)
+    except OverflowError:
+        return np.inf
 
 
 def _spelled(values: pa.Array) -> pa.Array:

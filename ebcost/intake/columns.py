@@ -1,7 +1,7 @@
 """The `[columns]` settings: which of the user's headers hold what, and how their cells are spelled."""
 
 import io
-import unicodedata
+import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, Self
@@ -28,9 +28,10 @@ Names = Annotated[tuple[Annotated[str, Field(min_length=1)], ...], BeforeValidat
 OneName = Annotated[Names, Field(max_length=1)]
 
 
-def stream_key(name: str) -> str:
-    """What two spellings of one stream's name share."""
-    return unicodedata.normalize("NFC", name).strip().casefold()
+def untagged(name: str) -> tuple[str, int | None]:
+    """A file's name without the revisions that the archive adds, as in log.r7.csv, and the first of them."""
+    tagged = re.fullmatch(r"(.+?)\.r([1-9]\d{0,8})(?:-\d+|\.r\d+)*(\.\w+)", name)
+    return (tagged[1] + tagged[3], int(tagged[2])) if tagged else (name, None)
 
 
 class Columns(BaseModel):
@@ -64,7 +65,8 @@ class Columns(BaseModel):
     separator: Annotated[str, Field(pattern=r"^[\t !#-~]$")] | None = None
     encoding: str = "utf-8"
     sheet: str | None = None
-    header_row: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    header_row: Annotated[int, Field(ge=0, le=10_000)] | None = None
+    """0 for a file with no header."""
 
     files: tuple[tuple[str, "Columns"], ...] = ()
     """The settings for some files, by glob, each complete."""
@@ -112,7 +114,13 @@ class Columns(BaseModel):
             raise ValueError(f"{min(both)!r} is in both pass_words and fail_words. Remove it from one")
         return self
 
+    @property
+    def numbers_rows(self) -> bool:
+        """Whether a lot's name depends on its row's place in the file."""
+        return not {ROW, FILE_ROW}.isdisjoint(self.lot or ())
+
     def for_file(self, name: str) -> "Columns":
         """The settings of the most specific glob that matches, ignoring case; else the shared ones."""
-        matches = [entry for entry in self.files if fnmatchcase(name.lower(), entry[0].lower())]
+        names = {name.lower(), untagged(name)[0].lower()}
+        matches = [entry for entry in self.files if any(fnmatchcase(name, entry[0].lower()) for name in names)]
         return max(matches, key=lambda entry: sum(mark not in "*?" for mark in entry[0]), default=("", self))[1]

@@ -15,7 +15,7 @@ from ebcost.errors import DataError
 from ebcost.intake import limits
 from ebcost.intake.cells import Cells, labels_of
 from ebcost.intake.columns import Columns
-from ebcost.intake.headers import find_header
+from ebcost.intake.headers import find_header, header_at
 from ebcost.intake.table import Choose, Table
 
 _SEPARATORS = ",;\t|"
@@ -86,9 +86,10 @@ def _top(head: list[str], columns: Columns) -> _Top:
     for separator in columns.separator or _SEPARATORS:
         reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
         rows = [([cell.strip() for cell in cells], reader.line_num) for cells in reader] or [([], 0)]
-        likeness, position = find_header([cells for cells, _ in rows], columns)
-        headers, lines = rows[position]
-        width = mode([len(cells) for cells, _ in rows[position:] if cells] or [1])
+        grid = [cells for cells, _ in rows]
+        likeness, position = find_header(grid, columns)
+        headers, lines = header_at(grid, position), rows[position][1] if position >= 0 else 0
+        width = mode([len(cells) for cells in grid[max(position, 0) :] if cells] or [1])
         options.append((likeness, _Top(separator, headers, position, lines, width)))
     return max(options, key=lambda option: option[0])[1]
 

@@ -14,6 +14,11 @@ from ebcost.intake.table import Table
 
 CORRECT = "Correct the row and drop the file in again."
 
+_FILL = "Fill it in, or delete the row, and drop the file in again."
+_FILL_IN_PLACE = (
+    "Fill it in and drop the file in again, or use `ebcost amend --dismiss`. "
+    "Keep the row: lots are named by their rows' places."
+)
 _COUNT_ROLES = ("defective", "good", "defects", "outside", "lot_size")
 _NUMBER_ROLES = (*_COUNT_ROLES, "inspected", "mean", "sd", "value", "readings")
 _LARGEST_COUNT = 2.0**53
@@ -89,7 +94,7 @@ class Fields:
         usable = (values >= (-largest if signed else 0)) & (values <= largest)
         if usable.all():
             return values
-        self.hold(rows & blank & needed, position, "", "Fill it in, or delete the row, and drop the file in again.")
+        self.hold(rows & blank & needed, position, "", _FILL_IN_PLACE if self.columns.numbers_rows else _FILL)
         self.hold(
             rows & ambiguous,
             position,

@@ -5,13 +5,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ebcost.core.arrays import Bools
+from ebcost.errors import DataError
 from ebcost.intake.cells import Labels, matching
 from ebcost.intake.columns import RESULT_ROLES
 from ebcost.intake.dates import Dates
 from ebcost.intake.fields import Fields
+from ebcost.intake.headers import plain
 
-_TOTAL = r"((grand |sub-?)?totals?|sum|average|mean|summe|gesamt|gesamtergebnis|totale|totaal|合計|合计):?"
-_TOTAL_OF = r".* (sub-?)?total:?|(sub-?)?totals?:? .*"
+_TOTAL = (
+    r"((grand |sub[- ]?)?totals?|sum|average|mean|(zwischen|gesamt)?summe|gesamt|gesamtergebnis|totale|totaal"
+    r"|sous-total|somme|suma|summa|totalt|razem|celkem|toplam|итого|всего|合計|合计|小計|小计|总计|합계):?"
+)
+_STATISTIC = (
+    r"(avg|overall|min|max|minimum|maximum|median|range|count|std?\.? ?dev|std|standard deviation|sigma|mittelwert"
+    r"|[ul][sc]l|nominal|target|tolerance|(upper|lower) limit|[cp]pk)[.:]?"
+)
+_TOTAL_OF = r".* ((sub-?)?totals?|summe|ergebnis):?|((grand |sub-?)?totals?|summe|gesamt):? .*"
+_EDGE = " \ufeff"
 
 
 def data_rows(fields: Fields, stream: Labels, dates: Dates) -> Bools:
@@ -21,7 +31,7 @@ def data_rows(fields: Fields, stream: Labels, dates: Dates) -> Bools:
         data |= _names_a_lot(fields, stream, dates) & ~_footnotes(fields, data, dates)
     data &= ~_labelled_totals(fields)
     if fields.table.typed_by_hand and data.any():
-        data &= ~_repeated_headers(fields, data)
+        data &= ~_repeated_headers(fields, data) & ~_statistics(fields, dates)
         data[0] &= not _opens_with_units(fields)
         rows = np.flatnonzero(data)
         if len(rows) > 2 and _is_total(fields, rows[-1], data):
@@ -66,6 +76,15 @@ def _labelled_totals(fields: Fields) -> Bools:
     return totals
 
 
+def _statistics(fields: Fields, dates: Dates) -> Bools:
+    """Undated rows such as "Max" and "Nominal" round a table of readings, labelled where the lot's name would be."""
+    position = fields.at("lot") if "lot" in fields else min(fields.table.cells)
+    if position in fields.roles.get("stream", ()):
+        return np.zeros(fields.table.height, bool)
+    labels = fields.labels(position)
+    return labels.where(pa.array(matching(labels.names, _STATISTIC))) & np.isnat(dates.values) & ~dates.ambiguous
+
+
 def _is_total(fields: Fields, row: int, data: Bools) -> bool:
     """Whether a row adds up the rest of the `data`, and has no name but "Total", if any."""
     positions = [fields.at(role) for role in ("stream", "lot", "date") if role in fields]
@@ -88,10 +107,21 @@ def _opens_with_units(fields: Fields) -> bool:
 
 
 def _repeated_headers(fields: Fields, data: Bools) -> Bools:
-    """Rows that repeat the header, as where exports were pasted end to end."""
-    repeated = data.copy()
-    for position, cells in fields.table.cells.items():
-        if repeated.any():
-            text = pc.utf8_trim(cells.values.fill_null(""), " \ufeff")
-            repeated &= pc.equal(text, fields.table.headers[position]).to_numpy(zero_copy_only=False)
+    """Rows that repeat the header, as where exports were pasted end to end. Raises DataError if in another order."""
+    headers = fields.table.headers
+    known = pa.array([header.lower() for header in headers], pa.string())
+    rows = np.flatnonzero(data)
+    for cells in fields.table.cells.values():
+        text = pc.utf8_trim((cells.values if len(rows) == len(data) else cells.values.take(rows)).fill_null(""), _EDGE)
+        rows = rows[pc.is_in(pc.utf8_lower(text), known).to_numpy(zero_copy_only=False)]
+    shown = {position: np.array([*map(plain, fields.shown(position, rows))], str) for position in fields.table.cells}
+    same = np.logical_and.reduce([cells == plain(headers[position][:80]) for position, cells in shown.items()])
+    worded = sum(np.array([any(map(str.isalpha, cell)) for cell in cells], int) for cells in shown.values())
+    for row in rows[~same & (worded > 1)][:1]:
+        raise DataError(
+            f"{fields.file}, row {row + fields.table.first_row}: the header comes again with its columns in another "
+            "order. Put the columns below it in the first order, or save each part as its own file."
+        )
+    repeated = np.zeros_like(data)
+    repeated[rows[same]] = True
     return repeated

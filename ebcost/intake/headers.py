@@ -28,9 +28,32 @@ def plain(header: str) -> str:
 
 def find_header(rows: Sequence[Sequence[str]], columns: Columns) -> tuple[Likeness, int]:
     """The first of the rows that looks most like a header, and its position."""
+    if columns.header_row == 0:
+        return _likeness(header_at(rows, -1), columns), -1
     positions = [columns.header_row - 1] if columns.header_row else range(limits.TITLE_ROWS)
     found = [(_likeness(rows[position], columns), position) for position in positions if position < len(rows)]
     return max(found, key=lambda entry: entry[0], default=(Likeness(0, 0), 0))
+
+
+def header_at(rows: Sequence[Sequence[str]], position: int) -> list[str]:
+    """The cells of the header; at -1, above a file that has none, the columns' letters."""
+    if position >= 0:
+        return [*rows[position]]
+    return [f"@{_letter(column)}" for column in range(min(max(map(len, rows)), limits.COLUMNS.most + 1))]
+
+
+def check_header(headers: Sequence[str], roles: Roles, columns: Columns, file: str) -> None:
+    """Columns chosen by letter match any row, so a file with no header would lose a row of results to it."""
+    results = [role for role in RESULT_ROLES if role in roles]
+    if columns.header_row is not None or not all(_asked(columns, role) for role in results):
+        return
+    if all(name.startswith("@") for role in results for name in _asked(columns, role) or ()):
+        cells = [headers[position] for positions in roles.values() for position in positions]
+        if any(cell and not any(map(str.isalpha, cell)) for cell in cells):
+            raise DataError(
+                f"{file} seems to have no header, only results. {describe(headers)} Under [columns], set "
+                "header_row = 0 if it has none, or else header_row to the header's row number."
+            )
 
 
 def match_roles(headers: Sequence[str], columns: Columns, file: str) -> Roles:

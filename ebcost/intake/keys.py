@@ -1,6 +1,5 @@
 """The stream, lot, sample and date of each row."""
 
-from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +9,16 @@ import pyarrow.compute as pc
 from ebcost.core.arrays import Bools
 from ebcost.errors import DataError
 from ebcost.intake import limits
-from ebcost.intake.cells import Cells, Labels, groups, joined, labels_of
-from ebcost.intake.columns import FILE_ROW, ROW, stream_key
+from ebcost.intake.cells import Cells, Labels, groups, joined, labels_of, matching
+from ebcost.intake.columns import FILE_ROW, ROW
 from ebcost.intake.dates import NO_DATE, Dates, Times, dates_of, dates_of_text, days_of
 from ebcost.intake.fields import Fields
 from ebcost.intake.furniture import data_rows
 from ebcost.intake.headers import describe
+from ebcost.names import stream_key, visible
 
 _FILL_IN = "Fill it in, or set fill_down = true under [columns] if a blank means 'as above'; drop the file in again."
+_SHEET_ERROR = r"#(N/A|NV|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|BEZUG!|WERT!)"
 
 
 class Keys(NamedTuple):
@@ -33,13 +34,13 @@ class Keys(NamedTuple):
     """Rows whose sample is their day, for want of a name."""
 
 
-def read_keys(fields: Fields, only_stream: str | None) -> Keys:
+def read_keys(fields: Fields, only_stream: str | None, lot_prefix: str) -> Keys:
     dates = _dates(fields)
     days = days_of(dates.values) if "date" in fields else Labels.constant("", fields.table.height)
     stream = _stream(fields, days, only_stream)
     data = data_rows(fields, stream, dates)
     _check_dates(fields, dates, data)
-    lot = _lot(fields, days, data)
+    lot = _lot(fields, days, data, lot_prefix)
     nameless = np.zeros_like(data)
     for role, names in (("stream", stream), ("lot", lot)):
         nameless |= data & names.blank()
@@ -54,12 +55,18 @@ def read_keys(fields: Fields, only_stream: str | None) -> Keys:
 
 def _key_column(fields: Fields, position: int) -> Labels:
     """A column's text, carried down into merged cells and, if asked, into blank ones."""
-    labels = _without_point_zero(fields.labels(position))
+    labels = _without_point_zero(_as_seen(fields.labels(position)))
     if not fields.columns.fill_down and position not in fields.table.merged:
         return labels
     source = np.arange(fields.table.height)
     source[labels.blank() if fields.columns.fill_down else fields.table.merged[position]] = 0
     return Labels(labels.codes[np.maximum.accumulate(source)], labels.names)
+
+
+def _as_seen(labels: Labels) -> Labels:
+    if pc.all(pc.string_is_ascii(labels.names)).as_py() is not False:
+        return labels
+    return labels.renamed(pa.array([visible(name) for name in labels.names.to_pylist()]))
 
 
 def _without_point_zero(labels: Labels) -> Labels:
@@ -127,12 +134,12 @@ def _stream(fields: Fields, days: Labels, only_stream: str | None) -> Labels:
     return Labels(codes, names).renamed(names)
 
 
-def _lot(fields: Fields, days: Labels, data: Bools) -> Labels:
+def _lot(fields: Fields, days: Labels, data: Bools, prefix: str) -> Labels:
     asked = fields.columns.lot or ()
     parts = [_name(fields, "lot", days)] if "lot" in fields else []
     if FILE_ROW in asked:
-        parts.append(Labels.constant(PurePath(fields.file).stem, len(data)))
-    if ROW in asked or FILE_ROW in asked:
+        parts.append(Labels.constant(prefix, len(data)))
+    if fields.columns.numbers_rows:
         parts.append(labels_of(Cells(pa.array(np.cumsum(data)))))
     if not parts and "date" not in fields:
         raise DataError(
@@ -158,3 +165,8 @@ def _check_text(fields: Fields, role: str, names: Labels, data: Bools) -> None:
         fields.hold(data & long, fields.at(role), f", which is longer than {limits.NAME_LENGTH} characters")
         control = names.where(pc.match_substring_regex(names.names, r"[\x00-\x08\x0e-\x1f\x7f]"))
         fields.hold(data & control, fields.at(role), ", which holds a control character")
+        if pc.any(pc.match_substring(names.names, "#")).as_py():
+            for position in fields.roles[role]:
+                cells = fields.labels(position)
+                failed = cells.where(pa.array(matching(cells.names, _SHEET_ERROR)))
+                fields.hold(data & failed, position, ", which is a formula's error and not a name")

@@ -14,7 +14,7 @@ from ebcost.errors import DataError
 from ebcost.intake import limits, sheet_probe
 from ebcost.intake.cells import cells_of, spell
 from ebcost.intake.columns import Columns
-from ebcost.intake.headers import Likeness, find_header, plain
+from ebcost.intake.headers import Likeness, find_header, header_at, plain
 from ebcost.intake.table import Choose, Table
 
 
@@ -87,7 +87,7 @@ def _header(sheet: CalamineSheet, columns: Columns) -> _Header:
     top = sheet.to_python(skip_empty_area=False, nrows=columns.header_row or limits.TITLE_ROWS)
     rows = [[spell(cell) for cell in row] for row in top] or [[]]
     likeness, position = find_header(rows, columns)
-    return _Header(likeness, position, rows[position])
+    return _Header(likeness, position, header_at(rows, position))
 
 
 def _merged(sheet: CalamineSheet, start: int, height: int) -> dict[int, Ints]:

@@ -150,4 +150,6 @@ def _postgresql(url: URL) -> Engine:
             connect_args={} if "connect_timeout" in url.query else {"connect_timeout": 20},
         )
     except ImportError:
-        raise SettingsError('ledger_url needs the PostgreSQL driver: pip install "ebcost[postgres]".') from None
+        raise SettingsError(
+            'ledger_url needs the PostgreSQL driver. In the checkout of ebcost, run: pip install ".[postgres]"'
+        ) from None

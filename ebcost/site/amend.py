@@ -34,7 +34,7 @@ class Named(NamedTuple):
 
 def correct(site: Site, path: Path, reason: str) -> Summary:
     """Put a file's numbers in the place of those recorded, and clear the holds on them."""
-    batch, name = site.read(path), files.printable_name(path)
+    batch, name = site.read(path, amending=True).batch, files.printable_name(path)
     for row, fault in keys_of(batch.held, ["row", "reason"])[:1]:
         raise DataError(f"{name}, row {row}: {fault}. Nothing was amended; correct the row and try again.")
     spec_of = site.settings.spec_of
@@ -90,7 +90,7 @@ def withdraw(site: Site, named: Sequence[Named], reason: str, *, void: bool, pat
 
 def named_in(site: Site, path: Path) -> list[Named]:
     """The instalments in a file, whatever their numbers. A row with no date or sample names its whole lot."""
-    batch = site.read(path)
+    batch = site.read(path, amending=True).batch
     rows = keys_of(pd.concat([batch.lots[IDENTITY], batch.held[IDENTITY]]).fillna(""), IDENTITY)
     return [Named(stream, lot, sample or None) for stream, lot, sample in rows]
 

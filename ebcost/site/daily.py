@@ -5,6 +5,7 @@ Each step can be repeated, so whatever a crash cuts short, the next run complete
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from sqlalchemy import Connection
 from ebcost.engine import Fleet
 from ebcost.errors import DataError
 from ebcost.intake import Batch, read_batch, stream_key, waiting_files
+from ebcost.intake.columns import FILE_ROW
 from ebcost.ledger.bulk import storable
 from ebcost.ledger.lots import versions_of_streams
 from ebcost.ledger.results import decision_history, decisions_between, stream_ids
@@ -32,6 +34,7 @@ from ebcost.ledger.snapshot import Snapshot, decisions_frame, plans_frame, take_
 from ebcost.ledger.streams import read_streams
 from ebcost.site import designs, files, outbox, stage
 from ebcost.site.advance import LEARNER, fleet_now, staged_lots
+from ebcost.site.editions import Editions
 from ebcost.site.instalments import spellings
 from ebcost.site.reporting import report_page
 from ebcost.site.review import Review, review
@@ -42,6 +45,8 @@ from ebcost.site.summary import Summary
 
 class Content(NamedTuple):
     batch: Batch
+    kept_as: str
+    """The file's name in the archive, unless that is taken."""
     sha256: str
 
 
@@ -77,10 +82,18 @@ class Site:
         """The batches in the inbox, in order of name."""
         return waiting_files(self.inbox) if self.inbox.is_dir() else []
 
-    def read(self, path: Path) -> Batch:
-        settings = self.settings
-        name = files.printable_name(path)
-        return read_batch(path, settings.columns, settings.spec_of, only_stream=settings.default_stream, name=name)
+    def read(self, path: Path, *, amending: bool = False) -> Content:
+        settings, name = self.settings, files.printable_name(path)
+        read = partial(
+            read_batch, path, settings.columns, settings.spec_of, only_stream=settings.default_stream, name=name
+        )
+        batch = read()
+        if FILE_ROW in (settings.columns.for_file(name).lot or ()):
+            with self.ledger.read() as connection:
+                editions = Editions(connection, self.folder, path)
+                edition = editions.of_amendment() if amending else editions.of_batch(batch)
+            batch, name = read(lot_prefix=editions.lot_prefix(edition)), editions.file_name(edition)
+        return Content(batch, name, files.sha256_of(path))
 
     def preview(self, batch: Batch, name: str) -> Review:
         """What `ingest` would record, skip and hold."""
@@ -92,7 +105,7 @@ class Site:
         self.apply_settings()
         name, signature = files.printable_name(path), files.signature(path)
         try:
-            content: Content | str = Content(self.read(path), files.sha256_of(path))
+            content: Content | str = self.read(path)
         except (DataError, FileNotFoundError, PermissionError) as error:
             content = storable(str(error))
         if signature is None or files.signature(path) != signature:
@@ -197,12 +210,13 @@ class Site:
                 + stage.record_holds(connection, revision, found)
                 + stage.record_lots(connection, revision, found.records, found.known, spellings(found.records), spec_of)
             )
-            source = self.source("archive", name, revision)
+            source = self.source("archive", name, revision, content.kept_as)
             return self.close_revision(connection, revision, "batch", summary, sha256=content.sha256, **source)
 
-    def source(self, folder: str, name: str, revision: int) -> dict[str, str]:
+    def source(self, folder: str, name: str, revision: int, kept_as: str | None = None) -> dict[str, str]:
         """What a revision records of its file: its name, and a free place for it in that folder."""
-        return {"file": name, "kept_as": f"{folder}/{files.free_place(self.folder / folder, name, revision).name}"}
+        place = files.free_place(self.folder / folder, kept_as or name, revision)
+        return {"file": name, "kept_as": f"{folder}/{place.name}"}
 
     def _put_away(self, path: Path, entry: Revision) -> None:
         place = self.folder / str(entry.kept_as)

@@ -24,7 +24,7 @@ class DryRun(NamedTuple):
 
 def dry_run(site: Site, path: Path) -> DryRun:
     """Read a file and compare it with the ledger, writing nothing."""
-    name, batch = printable_name(path), site.read(path)
+    name, batch = printable_name(path), site.read(path).batch
     review = site.preview(batch, name)
     by_ledger = pd.DataFrame([asdict(hold) for hold in review.faults if hold.kind != "row"], columns=HELD_COLUMNS)
     by_ledger = by_ledger.astype(batch.held.dtypes.to_dict() | {"row": "Int64"})

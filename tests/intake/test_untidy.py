@@ -1,0 +1,69 @@
+"""Untidiness that could pass for data, split a stream or lose a row without a word."""
+
+import pandas as pd
+import pytest
+
+from ebcost.errors import DataError
+
+
+def test_differences_that_cannot_be_seen_split_no_stream_or_lot(read, counts):
+    rows = ["a b,Ü 1", "a\u00a0b,U\u0308 1", "\u200ba b,Ü\u00a01", "A  B,Ü 1\u200b"]
+    batch = read("stream,lot,inspected,defective\n" + "".join(f"{row},5,1\n" for row in rows))
+    assert counts(batch) == [("a b", "Ü 1", 20, 4)]
+
+
+def test_a_formulas_error_is_no_name(read):
+    batch = read("stream,lot,inspected,defective\na,#N/A,5,1\n#REF!,L1,5,1\n#1,#2,5,1\n")
+    assert (batch.held.value.tolist(), batch.lots.lot.tolist()) == (["#N/A", "#REF!"], ["#2"])
+
+
+@pytest.mark.parametrize("label", ["Max", "Std. Dev.", "Nominal", "USL", "Zwischensumme", "Summe März", "Итого"])
+def test_summary_rows_are_not_lots(read, counts, label):
+    assert counts(read(f"lot,x1,x2\nA,1,2\n{label},3,4\n", "normal")) == [("default", "A", 2, 3)]
+
+
+def test_a_dated_lot_or_a_supplier_may_have_a_statistics_name(read, counts):
+    batch = read("stream,lot,date,inspected,defective\na,MAX,2026-01-05,5,1\nTarget,L1,,5,0\n")
+    assert counts(batch) == [("a", "MAX", 5, 1), ("Target", "L1", 5, 0)]
+
+
+def test_a_header_may_come_again_in_another_case_but_not_in_another_order(read, counts):
+    top = "lot,good,defective\nL1,49,1\n"
+    assert len(counts(read(top + "LOT,Good,Defective\nL2,48,2\n"))) == 2
+    with pytest.raises(DataError, match="row 3: the header comes again"):
+        read(top + "lot,defective,good\nL2,2,48\n")
+
+
+def test_a_file_with_no_header_loses_no_row(read, counts):
+    text, letters = "\ufeffL1;50;1\nL2;50;2\n", {"lot": "@A", "inspected": "@B", "defective": "@C"}
+    with pytest.raises(DataError, match="header_row = 0"):
+        read(text, **letters)
+    batch = read(text, header_row=0, **letters)
+    assert counts(batch) == [("default", "L1", 50, 1), ("default", "L2", 50, 2)]
+    assert batch.lots.row.tolist() == [1, 2]
+
+
+def test_the_secom_labels_have_no_header(read, shared):
+    columns = {"separator": " ", "result": "@A", "date": "@B", "pass_words": -1, "fail_words": 1, "header_row": 0}
+    lots = read((shared / "data/secom/secom_labels.data").read_bytes(), **columns).lots
+    tidy = pd.read_csv(shared / "data/secom/tidy.csv")
+    assert (
+        lots[["lot", "inspected", "total"]].values.tolist() == tidy[["lot", "inspected", "defective"]].values.tolist()
+    )
+
+
+def test_a_dataframes_rows_name_its_lots_unless_they_are_items(read, counts):
+    frame = pd.DataFrame({"inspected": [5, 6], "defective": [1, 0]})
+    assert counts(read(frame)) == [("default", "1", 5, 1), ("default", "2", 6, 0)]
+    with pytest.raises(DataError, match="neither a lot nor a date"):
+        read(pd.DataFrame({"result": ["OK", "NG"]}))
+
+
+def test_an_integer_too_large_for_a_float_holds_its_lot(read):
+    batch = read(pd.DataFrame({"lot": [1, 2], "inspected": pd.Series([10**400, 5], dtype=object), "defective": 0}))
+    assert batch.lots.lot.tolist() == ["2"]
+    assert "too large" in batch.held.reason[0]
+
+
+def test_nobody_is_told_to_delete_a_row_that_numbers_the_lots_below(read):
+    assert "Keep the row" in read("inspected,defective\n50,\n50,1\n", lot="@row").held.remedy[0]
