@@ -1,5 +1,7 @@
 """The report as one markdown artifact, short enough to read however many streams there are."""
 
+from collections.abc import Sequence
+
 from ebcost.report import markdown
 from ebcost.report.content import Report, StreamView, Table
 from ebcost.report.markdown import escape
@@ -8,14 +10,19 @@ SHOWN_PROBLEMS = 5
 SHOWN_PLANS = 15
 
 
-def render_summary(report: Report, headline: str) -> str:
+def render_summary(report: Report, headline: str, waiting_files: Sequence[str] = ()) -> str:
     parts = [f"# {escape(report.site)}", f"**{escape(headline)}** {escape(report.edition)}.", "## Needs attention"]
     attention, views = report.attention, list(report.views)
     for table in attention:
         parts += [f"### {table.title}: {len(table):,}", *_table(table, SHOWN_PROBLEMS)]
         if table is attention[0] and views and views[0].stream in list(table.source.get("stream", [])):
             parts += _view(views.pop(0))  # the worst news, pictured on the first screen
-    if not attention:
+    if waiting_files:
+        parts += [
+            f"### Files left in the inbox: {len(waiting_files):,}",
+            f"Still being written, or not a batch: {escape(', '.join(waiting_files[:SHOWN_PROBLEMS]))}",
+        ]
+    elif not attention:
         parts.append("Nothing.")
     parts += ["## Tomorrow's plans", *_table(report.plans_by_concern, SHOWN_PLANS)]
     for view in views:

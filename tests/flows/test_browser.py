@@ -92,3 +92,22 @@ def test_the_report_opens_offline_finds_a_stream_and_prints_only_the_sheet(demo,
     page.emulate_media(media="screen")
     page.get_by_label("Find a stream").fill("THESIS")
     expect(page.locator(".sheet tbody tr:visible")).to_have_count(1)
+
+
+def test_odd_names_make_no_links_and_push_no_column_off_the_page(page, new_site, drop):
+    site, names = new_site(), ["Long" * 50, "www.acme.invalid", "https://acme.invalid", "qa@acme.invalid"]
+    drop(site, "monday.parquet", [(name, "L1", "2026-01-05", 50, 30) for name in names])
+
+    def expect_tables_to_fit():
+        expect(page.locator("td", has_text="inspect").first).to_be_visible()
+        edges = page.locator("table").evaluate_all("all => all.map(table => table.getBoundingClientRect().right)")
+        assert max(edges) <= page.viewport_size["width"]
+
+    page.goto(daily(str(site)).url)
+    expect_tables_to_fit()
+    expect(page.locator("a[href*='acme.invalid']")).to_have_count(0)
+    page.goto((site / "outbox/report.html").as_uri())
+    expect_tables_to_fit()
+    page.set_viewport_size({"width": 700, "height": 1000})  # A4, less its margins
+    page.emulate_media(media="print")
+    expect_tables_to_fit()
