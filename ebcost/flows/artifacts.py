@@ -68,7 +68,8 @@ class Publisher:
         """Publish the run's summary and give its URL; the embedded server has no UI, and so no URL."""
         metadata = {"site": self.site_name, "revision": str(revision)}
         artifact = _create("markdown", summary_key(self.site_key), escape(headline), markdown, metadata)
-        ui = get_current_settings().ui_url
+        settings = get_current_settings()
+        ui = settings.ui_url if settings.server.ui.enabled else None
         return f"{ui.rstrip('/')}/artifacts/artifact/{artifact}" if ui else None
 
     def _newest_digest(self, key: str) -> str | None:

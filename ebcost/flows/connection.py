@@ -2,20 +2,23 @@
 
 import logging
 import os
-import signal
-import sys
+import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx
 from filelock import FileLock, Timeout
 from prefect import get_client
+from prefect.events.worker import EventsWorker
 from prefect.logging.configuration import setup_logging
+from prefect.logging.handlers import APILogWorker
 from prefect.settings import get_current_settings, temporary_settings
 
 from ebcost.errors import EbcostError, SettingsError
+from ebcost.flows.environment import bypass_proxy
 from ebcost.flows.identity import PRIVATE_FOLDER
+from ebcost.flows.server import running_server
 
 _URL_FILE = f"{PRIVATE_FOLDER}/serve.url"
 _LOCK_FILE = f"{PRIVATE_FOLDER}/serve.lock"  # held while serving, so a killed `serve` leaves no live address
@@ -26,13 +29,11 @@ _MEANWHILE = "Meanwhile, `ebcost ingest` gives today's plans without a server, a
 def connected(folder: Path) -> Iterator[None]:
     """For commands: run flows inside this. Their logs go to the server, and the terminal is left to the command."""
     _quiet_console()
-    if url := get_current_settings().api.url or served_url(folder):
+    with ExitStack() as stack:
+        url = get_current_settings().api.url or served_url(folder) or stack.enter_context(_embedded_server())
         # Prefect's five retries take a minute a call, and a run that loses its server makes several calls.
         with temporary_settings(set_defaults={"client.max_retries": 3}), using_server(url):
             yield
-    else:
-        _start_embedded()
-        yield
 
 
 @contextmanager
@@ -41,6 +42,7 @@ def using_server(url: str) -> Iterator[None]:
     settings = get_current_settings()
     password = settings.api.auth_string or settings.server.api.auth_string
     shown = httpx.URL(url).copy_with(userinfo=b"")
+    bypass_proxy(shown.host)
     try:
         with temporary_settings({"api.url": url, "api.auth_string": password}):
             with temporary_settings({"client.max_retries": 0}), get_client(sync_client=True) as client:
@@ -90,25 +92,22 @@ def served_url(folder: Path) -> str | None:
         return (folder / _URL_FILE).read_text()
 
 
-def _start_embedded() -> None:
-    try:
-        with _deaf_to_ctrl_c():
-            get_client(sync_client=True)
-    except (RuntimeError, ValueError) as error:
-        raise EbcostError(f"Prefect's embedded server did not start: {error} {_MEANWHILE}") from None
-
-
 @contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """A server started inside this outlives the terminal's Ctrl-C, and so can record that the run was interrupted."""
-    if sys.platform == "win32":
-        yield
-        return
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+def _embedded_server() -> Iterator[str]:
+    """Left to start it, Prefect would admit other web origins, and leave it running when a command is killed."""
+    if not get_current_settings().server.ephemeral.enabled:
+        raise SettingsError(
+            "No Prefect server is configured, and PREFECT_SERVER_EPHEMERAL_ENABLED forbids a temporary one. "
+            f"Set PREFECT_API_URL, or start `ebcost serve`. {_MEANWHILE}"
+        )
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with temporary_settings({"server.ui.enabled": False}), running_server("127.0.0.1", port, embedded=True) as url:
+        try:
+            yield url
+        finally:  # task records and logs are sent in the background
+            EventsWorker.drain_all()
+            APILogWorker.drain_all()
 
 
 def _quiet_console() -> None:

@@ -13,13 +13,15 @@ from prefect.states import Completed, Failed
 from ebcost.errors import DataError, EbcostError
 from ebcost.flows.artifacts import Publisher, priors_key
 from ebcost.flows.connection import connected
-from ebcost.flows.events import emit_events
+from ebcost.flows.events import Herald
 from ebcost.flows.identity import site_key
 from ebcost.flows.progress import advance
 from ebcost.report.summary import render_summary
 from ebcost.site.daily import Site
 from ebcost.site.reporting import site_report
 from ebcost.site.summary import Summary
+
+LOGGED = 8
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,8 @@ def daily(site: str = ".") -> State[Any]:
 def _catch_up(site: Site) -> Outcome:
     log = get_run_logger()
     with site.lock():
-        name, key = site.settings.name, site_key(site.folder)
-        publisher = Publisher(name, key)
+        key = site_key(site.folder)
+        publisher, herald = Publisher(site.settings.name, key), Herald(site, key)
         for batch in site.pending():
             stage(site, batch, publisher)
             advance(1)
@@ -83,9 +85,11 @@ def _catch_up(site: Site) -> Outcome:
         if publisher.priors(snapshot.revision, snapshot.plans):
             log.info("Published the priors of ledger revision %d.", snapshot.revision)
         publisher.designs(snapshot.revision, snapshot.designs)
-        markdown = render_summary(site_report(site, snapshot), summary.headline())
+        markdown = render_summary(site_report(site, snapshot), summary.headline(), summary.waiting_files)
         url = publisher.summary(summary.headline(), markdown, snapshot.revision)
-        emit_events(name, key, summary, url)
+        herald.announce(url)
+    if summary.waiting_files:
+        log.warning("Left in the inbox (unfinished, or not a batch): %s", ", ".join(summary.waiting_files[:LOGGED]))
     log.info("%s Summary: %s", summary.headline(), url or "on this run's Artifacts tab")
     return Outcome(summary, priors_key(key), url)
 
@@ -98,6 +102,9 @@ def stage(site: Site, batch: Path, publisher: Publisher) -> State[Any]:
     except EbcostError as error:
         return Failed(message=str(error), data=error)
     publisher.priors(*site.plans())
-    if summary.needs_attention:
-        get_run_logger().warning(summary.headline())
+    log = get_run_logger()
+    for stream, lot, reason in summary.new_holds[:LOGGED]:
+        log.warning("Held: %s: %s. See outbox/held.csv.", f"{stream} {lot}".strip() or "a row", reason)
+    for _, reason in summary.rejected_files:
+        log.warning("Moved to rejected/: %s", reason)
     return Completed(message=summary.headline())

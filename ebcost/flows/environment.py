@@ -1,6 +1,8 @@
 """The Prefect settings that ebcost wants, wherever the user has not chosen otherwise."""
 
 import os
+from ipaddress import ip_address
+from urllib.request import getproxies
 
 DEFAULTS = {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -35,3 +37,20 @@ def apply_defaults() -> None:
     from prefect.context import refresh_global_settings_context
 
     refresh_global_settings_context()
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def bypass_proxy(host: str) -> None:
+    """A company's web proxy cannot reach this machine's loopback, and should not see what is sent there."""
+    proxies = getproxies()
+    exempt = proxies.pop("no", "").split(",")
+    if proxies and is_loopback(host) and not {host, "*"} & set(exempt):
+        # Naming any proxy variable hides the system's proxy settings, so those are carried over.
+        os.environ.update({f"{scheme}_proxy": address for scheme, address in proxies.items()})
+        os.environ["no_proxy"] = ",".join(filter(None, [*exempt, host]))

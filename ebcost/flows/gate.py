@@ -4,7 +4,6 @@ CORS only stops a foreign page from reading answers. It does not stop a plain PO
 whose own host name has been pointed at loopback; on a server that runs flows, any of these could run code.
 """
 
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from prefect.settings import get_current_settings
@@ -13,12 +12,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+from ebcost.flows.environment import is_loopback
 
 
 def admits(headers: Headers) -> bool:
@@ -31,10 +25,10 @@ def admits(headers: Headers) -> bool:
     return origin is None or urlsplit(origin).netloc == host or origin in allowed or "*" in allowed
 
 
-def create_app() -> ASGIApp:
+def create_app(embedded: bool) -> ASGIApp:
     from prefect.server.api.server import create_app as prefect_app
 
-    app = prefect_app(final=True)
+    app = prefect_app(ephemeral=embedded, final=True)
 
     async def gated(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan" or admits(Headers(scope=scope)):

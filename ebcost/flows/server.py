@@ -1,4 +1,4 @@
-"""Start and stop a Prefect server with its UI."""
+"""Start and stop a Prefect server."""
 
 import os
 import signal
@@ -11,11 +11,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import httpx
-import uvicorn
 from prefect.settings import get_current_settings
 
 from ebcost.errors import EbcostError, SettingsError
-from ebcost.flows.gate import create_app, is_loopback
+from ebcost.flows.environment import is_loopback
 
 
 def api_url(host: str, port: int) -> str:
@@ -32,10 +31,13 @@ def is_up(url: str) -> bool:
 
 
 @contextmanager
-def running_server(host: str, port: int, on_exit: Callable[[], None] = lambda: None) -> Iterator[str]:
+def running_server(
+    host: str, port: int, on_exit: Callable[[], None] = lambda: None, embedded: bool = False
+) -> Iterator[str]:
     """Run the server in a child process for the length of the block, and give its API's URL.
 
     If the server dies first, `on_exit` is called from another thread, and leaving the block raises an error.
+    An embedded server is Prefect's ephemeral kind, which has no UI and schedules nothing.
     """
     settings = get_current_settings()
     if not is_loopback(host) and not settings.server.api.auth_string:
@@ -49,7 +51,7 @@ def running_server(host: str, port: int, on_exit: Callable[[], None] = lambda: N
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(settings.home / "ui"),  # the installed package may be read-only
     }
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, host, str(port)],
+        [sys.executable, "-P", "-m", __name__, host, str(port), "embedded" if embedded else "full"],
         stdin=subprocess.PIPE,
         env={**defaults, **os.environ, **settings.to_environment_variables(exclude_unset=True)},
         process_group=0,  # Ctrl-C must stop the runs first, while the server can still record that
@@ -108,5 +110,10 @@ def _stop_with_parent() -> None:
 
 
 if __name__ == "__main__":
+    import uvicorn
+
+    from ebcost.flows.gate import create_app
+
     threading.Thread(target=_stop_with_parent, daemon=True).start()
-    uvicorn.run(create_app(), host=sys.argv[1], port=int(sys.argv[2]), log_level="error", timeout_graceful_shutdown=5)
+    app = create_app(embedded=sys.argv[3] == "embedded")
+    uvicorn.run(app, host=sys.argv[1], port=int(sys.argv[2]), log_level="error", timeout_graceful_shutdown=5)

@@ -118,8 +118,18 @@ def test_new_holds_fail_the_run_once_the_good_work_is_saved(records, new_site, d
     assert "cork" in summary
     assert "2.parquet" in summary
     eventually(lambda: any("Finished in state Failed" in log["message"] for log in records.of_run("logs", run_id)))
-    assert "Traceback" not in str(records.of_run("logs", run_id)) + capfd.readouterr().err
+    logs = str(records.of_run("logs", run_id))
+    assert "Held: cork L1: defective is 9" in logs
+    assert "Moved to rejected/: 2.parquet" in logs
+    assert "Traceback" not in logs + capfd.readouterr().err
     assert run(site)[0].is_completed()
+
+
+def test_the_summary_names_what_is_left_in_the_inbox(records, new_site):
+    site = new_site()
+    (site / "inbox/week-12").mkdir()
+    assert run(site)[0].is_completed()
+    assert "week-12" in records.artifacts(summary_key(site_key(site)))[-1]["data"]
 
 
 def test_artifacts_and_tasks_do_not_grow_with_the_streams(records, new_site, drop):
@@ -172,3 +182,9 @@ def test_an_unreachable_server_is_named_with_the_way_round_it(records, new_site,
     assert f"{url} cannot be reached" in message
     assert "ebcost ingest" in message
     assert (site / "inbox/monday.parquet").exists()
+
+
+def test_no_server_is_started_for_a_user_who_forbids_it(records, new_site, capsys):
+    with temporary_settings({"api.url": None, "server.ephemeral.enabled": False}):
+        assert exit_status("run", new_site()) == 2
+    assert "PREFECT_SERVER_EPHEMERAL_ENABLED" in capsys.readouterr().err

@@ -1,12 +1,15 @@
 import gc
 import json
 import re
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import httpx
 import pytest
 
+from ebcost.cli import main
 from ebcost.flows.artifacts import priors_key
 from ebcost.flows.daily import daily
 from ebcost.flows.events import LISTED
@@ -64,6 +67,41 @@ def test_a_run_emits_one_event_of_each_kind(records, new_site, drop, eventually)
     payloads = dict(events)
     assert len(payloads.pop("ebcost.lot.rejected")["items"]) == LISTED
     assert [payload["items"][0]["stream"] for payload in payloads.values()] == ["typo", "flips", "drifts", "quiet"]
+
+
+def test_what_a_crash_or_an_amendment_left_untold_is_told_once(records, new_site, drop, eventually, monkeypatch):
+    def lose_the_server(*_):
+        raise httpx.ConnectError("gone")
+
+    site = new_site()
+    drop(site, "1.parquet", [("bad", "L1", "2026-01-05", 50, 25), ("typo", "L1", "2026-01-05", 200, 0)])
+    with monkeypatch.context() as patch:
+        patch.setattr("ebcost.flows.daily.Publisher.summary", lose_the_server)
+        assert daily(str(site), return_state=True).is_failed()
+    assert (site / "outbox/plans.csv").exists()
+    (site / "fix.csv").write_text("stream,lot,date,inspected,defective\ntypo,L1,2026-01-05,200,90\n")
+    with pytest.raises(SystemExit, match="0"):
+        main(["amend", str(site / "fix.csv"), "--reason", "recount", "--site", str(site)])
+    daily(str(site))
+    drop(site, "2.parquet", [("last", "L1", "2026-01-06", 50, 25)])
+    daily(str(site))
+    eventually(lambda: "last" in str(events_of(records, site)))
+    told = [(name, [item["stream"] for item in payload["items"]]) for name, payload in events_of(records, site)]
+    assert sorted(told) == [
+        ("ebcost.decision.changed", ["typo"]),
+        ("ebcost.lot.rejected", ["bad", "typo"]),
+        ("ebcost.lot.rejected", ["last"]),
+    ]
+
+
+def test_a_ledger_that_was_begun_again_still_has_its_events(records, new_site, drop, eventually):
+    site = new_site()
+    for stream in ("first", "second"):
+        drop(site, "1.parquet", [(stream, "L1", "2026-01-05", 50, 25)])
+        daily(str(site))
+        shutil.rmtree(site / "archive")
+        (site / "ledger.sqlite").unlink()
+    eventually(lambda: len(events_of(records, site)) == 2, 30)
 
 
 @pytest.mark.filterwarnings("ignore:unclosed:ResourceWarning")  # Prefect's own helpers leave their clients open

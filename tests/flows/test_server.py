@@ -1,3 +1,5 @@
+import os
+
 import httpx
 import pytest
 from prefect import get_client
@@ -53,6 +55,13 @@ def test_a_wrong_path_is_explained_without_showing_the_password(prefect_server):
     with pytest.raises(EbcostError, match=r"404.*ends in /api") as error, using_server(url):
         pass
     assert "secret" not in str(error.value)
+
+
+def test_a_web_proxy_is_not_asked_for_a_server_on_loopback(prefect_server, free_port, monkeypatch):
+    proxy = f"http://127.0.0.1:{free_port()}"
+    monkeypatch.setattr(os, "environ", {**os.environ, "http_proxy": proxy, "no_proxy": "intranet"})
+    with using_server(prefect_server):
+        assert (os.environ["http_proxy"], os.environ["no_proxy"]) == (proxy, "intranet,127.0.0.1")
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ import signal
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import httpx
 import pandas as pd
 import psutil
 import pytest
@@ -65,6 +66,20 @@ def test_ctrl_c_ends_a_run_and_its_embedded_server(new_site, drop, launch, bare_
     assert run.wait(60) == 130
     assert "Traceback" not in run.log.read_text()
     assert not server.is_running()
+
+
+def test_the_embedded_server_refuses_other_origins_and_ends_with_a_killed_run(new_site, launch, bare_env, eventually):
+    site = new_site()
+    with Site(site).lock():  # keeps the run in progress
+        run = launch("ebcost", "run", site, env=bare_env)
+        (server,) = eventually(psutil.Process(run.pid).children)
+        port = eventually(lambda: [c.laddr.port for c in server.net_connections() if c.status == "LISTEN"])[0]
+        url = f"http://127.0.0.1:{port}/api/flows/count"
+        assert httpx.post(url).status_code == 200
+        assert httpx.post(url, headers={"Origin": "http://elsewhere.invalid"}).status_code == 403
+        run.kill()
+        run.wait()
+    assert not psutil.wait_procs([server], timeout=30)[1]
 
 
 def test_a_killed_run_does_not_block_the_next(records, new_site, drop, launch, eventually):
