@@ -17,7 +17,8 @@ _TOTAL = (
     r"|sous-total|somme|suma|summa|totalt|razem|celkem|toplam|итого|всего|合計|合计|小計|小计|总计|합계):?"
 )
 _STATISTIC = (
-    r"(avg|overall|min|max|minimum|maximum|median|range|count|std?\.? ?dev|std|standard deviation|sigma|mittelwert"
+    r"(avg|overall|all( lots| batches)?|.+ (sub-?)?totals?"
+    r"|min|max|minimum|maximum|median|range|count|std?\.? ?dev|std|standard deviation|sigma|mittelwert"
     r"|[ul][sc]l|nominal|target|tolerance|(upper|lower) limit|[cp]pk)[.:]?"
 )
 _TOTAL_OF = r".* ((sub-?)?totals?|summe|ergebnis):?|((grand |sub-?)?totals?|summe|gesamt):? .*"

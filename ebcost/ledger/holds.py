@@ -13,7 +13,8 @@ Status = Literal["open", "cleared", "dismissed"]
 
 # row: intake found a fault. conflict: recorded before with other numbers. returned: an old lot's name is back.
 # oversize: the instalments add up to more than the lot. waiting: another instalment of the lot is held.
-Kind = Literal["row", "conflict", "returned", "oversize", "waiting"]
+# redated: a recorded row of a file is back with another date.
+Kind = Literal["row", "conflict", "returned", "oversize", "waiting", "redated"]
 
 OPEN_HOLDS = (
     select(*holds.c["stream", "lot", "file", "row", "column", "value", "reason", "remedy"])

@@ -136,7 +136,7 @@ def _matched(offered: pd.DataFrame, known: pd.DataFrame, holds: list[Hold]) -> t
     A row that names no recorded or held instalment can only mean its lot's single one, with the date left out or
     put right.
     """
-    held = pd.DataFrame([(*lot_of(hold), hold.sample) for hold in holds], columns=IDENTITY)
+    held = pd.DataFrame([(*lot_of(hold), hold.sample) for hold in holds if hold.kind != "redated"], columns=IDENTITY)
     placed = is_in(offered, known, IDENTITY) | is_in(offered, held, IDENTITY)
     placed |= is_in(offered, held[held["sample"].isna()], LOT)
     current = in_force(known)

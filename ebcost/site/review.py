@@ -14,6 +14,7 @@ from ebcost.intake import RETURN_DAYS, Batch, pool, stream_key
 from ebcost.ledger.bulk import storable
 from ebcost.ledger.holds import Hold, Kind, standing_holds
 from ebcost.ledger.lots import IDENTITY, LOT, REPORTED, count_by_revision, in_force, is_in, keys_of, versions_of_lots
+from ebcost.ledger.revisions import revisions_after
 from ebcost.site.instalments import described, keyed, same_numbers
 from ebcost.site.roster import SpecOf
 
@@ -23,6 +24,8 @@ _REMEDIES: dict[Kind, str] = {
     "returned": "If it is another lot, rename it and drop the file in again. "
     "If it is a further sample of the old one, give it a `sample` name, or record it with `ebcost amend`.",
     "oversize": "Correct this row or its lot_size and drop the file in again, or amend the earlier sample.",
+    "redated": "If the date was put right, record that with `ebcost amend FILE --reason TEXT`. "
+    "If this is a further sample of the lot, give it a `sample` name of its own.",
     "waiting": "Put that one right; this one is then recorded with it.",
 }
 
@@ -55,8 +58,11 @@ def review(
     repeats = pairs[same_numbers(pairs, spec_of)]
     conflicts = pairs[~is_in(pairs, repeats, IDENTITY)].drop_duplicates(IDENTITY, keep="last")
     fresh = offered[~is_in(offered, known, IDENTITY)]
+    redated = _redated(connection, fresh, current[~is_in(current, offered, IDENTITY)], repeats, file, spec_of)
+    fresh = fresh[~is_in(fresh, redated, IDENTITY)]
     returned = _returned(fresh, current)
     raised = [*_faults(batch), *_conflicts(conflicts, spec_of), *_holds("returned", returned, spec_of)]
+    raised += _holds("redated", redated, spec_of)
     fresh = fresh[~is_in(fresh, returned, IDENTITY)]
 
     answered = _answered(still_open, offered, raised, _reissued(connection, still_open, repeats, file))
@@ -156,6 +162,21 @@ def _returned(fresh: pd.DataFrame, current: pd.DataFrame) -> pd.DataFrame:
     return far.assign(reason=[reason.format(gap, RETURN_DAYS) for gap in far["gap"].tolist()])
 
 
+def _redated(
+    connection: Connection, fresh: pd.DataFrame, absent: pd.DataFrame, repeats: pd.DataFrame, file: str, spec_of: SpecOf
+) -> pd.DataFrame:
+    """Rows of a log that comes again, in the place of a recorded row that differs only by its day."""
+    if repeats.empty or not is_in(fresh, absent, LOT).any():
+        return fresh.head(0)
+    pairs = _unnamed(fresh).merge(_unnamed(absent), on=[*LOT, "row"], suffixes=("", "_known"))
+    copies = [entry.revision for entry in revisions_after(connection, 0, file)]
+    if not repeats["revision"].isin(copies).any():
+        return fresh.head(0)
+    pairs = pairs[same_numbers(pairs, spec_of) & pairs["revision"].isin(copies)]
+    reasons = [f"this row was recorded with the date {day}" for day in pairs["sample_known"].tolist()]
+    return pairs.assign(reason=reasons)
+
+
 def _blocked(fresh: pd.DataFrame, holds: list[Hold]) -> pd.DataFrame:
     """A lot is not decided on its good samples while one of its samples is in doubt."""
     doubtful = pd.DataFrame([lot_of(hold) for hold in holds if hold.kind in ("row", "conflict")], columns=LOT)
@@ -188,7 +209,7 @@ def _answered(holds: list[Hold], offered: pd.DataFrame, raised: list[Hold], reis
         if named and ((*lot_of(hold), hold.sample) in identities or (hold.sample is None and lot_of(hold) in lots)):
             return True
         # A corrected copy of the file may have changed the very cell that named the stream, the lot or the sample.
-        misnamed = not named or hold.kind == "returned" or hold.value in (hold.stream, hold.lot)
+        misnamed = not named or hold.kind in ("returned", "redated") or hold.value in (hold.stream, hold.lot)
         return hold.revision in reissued and (misnamed or (hold.kind == "row" and lot_of(hold) in lots))
 
     return {hold.id for hold in holds if hold.kind != "conflict" and answers(hold)}

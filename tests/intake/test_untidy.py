@@ -17,7 +17,9 @@ def test_a_formulas_error_is_no_name(read):
     assert (batch.held.value.tolist(), batch.lots.lot.tolist()) == (["#N/A", "#REF!"], ["#2"])
 
 
-@pytest.mark.parametrize("label", ["Max", "Std. Dev.", "Nominal", "USL", "Zwischensumme", "Summe März", "Итого"])
+@pytest.mark.parametrize(
+    "label", ["Max", "Std. Dev.", "Nominal", "USL", "All lots", "Zwischensumme", "Summe März", "Итого"]
+)
 def test_summary_rows_are_not_lots(read, counts, label):
     assert counts(read(f"lot,x1,x2\nA,1,2\n{label},3,4\n", "normal")) == [("default", "A", 2, 3)]
 
@@ -67,3 +69,7 @@ def test_an_integer_too_large_for_a_float_holds_its_lot(read):
 
 def test_nobody_is_told_to_delete_a_row_that_numbers_the_lots_below(read):
     assert "Keep the row" in read("inspected,defective\n50,\n50,1\n", lot="@row").held.remedy[0]
+
+
+def test_a_streams_subtotal_is_not_a_lot(read, counts):
+    assert counts(read("stream,lot,inspected,defective\na,L1,50,1\na,Week 1 total,50,1\n")) == [("a", "L1", 50, 1)]

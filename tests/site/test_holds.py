@@ -159,3 +159,19 @@ def test_nul_in_a_cell_is_held_like_any_other_fault(dock):
     frame = pd.DataFrame({"stream": "a", "lot": ["L1", "L\0"], "inspected": 5, "defective": ["\0", "0"]})
     frame.to_parquet(dock.drop(name="nul.parquet"))
     assert len(dock.run().new_holds) == 2
+
+
+@pytest.mark.parametrize("amended", [True, False])
+def test_a_date_corrected_in_a_log_is_not_a_further_sample(dock, amended):
+    old, new, other = "a,L1,2026-03-02,50,1", "a,L1,2026-03-01,50,1", "a,L2,2026-03-03,50,0"
+    dock.run(old, other, name="log.csv")
+    assert dock.run(new, other, name="log.csv").new_holds == [
+        ("a", "L1", "this row was recorded with the date 2026-03-02")
+    ]
+    if amended:
+        dock.amend(new, other)
+    assert not dock.run(new if amended else old, other, name="log.csv").needs_attention
+    assert dock.held().empty
+    assert dock.history()["inspected"].tolist() == [50, 50]
+    assert dock.history()["date"][0].day == (1 if amended else 2)
+    assert not dock.differences()
