@@ -102,12 +102,14 @@ def _embedded_server() -> Iterator[str]:
         )
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    with temporary_settings({"server.ui.enabled": False}), running_server("127.0.0.1", port, embedded=True) as url:
+    with temporary_settings({"server.ui.enabled": False}), ExitStack() as stack:
         try:
-            yield url
-        finally:  # task records and logs are sent in the background
-            EventsWorker.drain_all()
-            APILogWorker.drain_all()
+            url = stack.enter_context(running_server("127.0.0.1", port, embedded=True))
+        except EbcostError as error:
+            raise EbcostError(f"{error} {_MEANWHILE}") from None
+        for sender in (APILogWorker, EventsWorker):  # logs and task records are sent in the background
+            stack.callback(sender.drain_all)
+        yield url
 
 
 def _quiet_console() -> None:

@@ -1,8 +1,11 @@
 """The Prefect settings that ebcost wants, wherever the user has not chosen otherwise."""
 
+import logging
 import os
 from ipaddress import ip_address
 from urllib.request import getproxies
+
+from ebcost.errors import EbcostError
 
 DEFAULTS = {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -37,6 +40,13 @@ def apply_defaults() -> None:
     from prefect.context import refresh_global_settings_context
 
     refresh_global_settings_context()
+    logging.getLogger("prefect.flow_runs").addFilter(_is_news)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """When a deployed run has said plainly why it failed, Prefect says so again as "unexpected", with a traceback."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not (isinstance(error, EbcostError) and str(record.msg).startswith("Engine execution exited"))
 
 
 def is_loopback(host: str) -> bool:

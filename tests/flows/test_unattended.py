@@ -138,8 +138,10 @@ def test_serve_runs_the_deployments_stops_cleanly_and_catches_up(
         stop(served, lambda: os.killpg(served.pid, signal.SIGINT))  # as a terminal sends Ctrl-C
 
     drop_days(drop, site, [2, 3, 4])
+    drop(site, "typo.parquet", [("acme", "L9", "2026-01-09", 8, 9)])  # fails the run, with no traceback
     served = serve()
-    eventually(lambda: len(records.runs(key, "COMPLETED")) == 2)
+    eventually(lambda: records.runs(key, "FAILED"))
+    eventually(lambda: len(psutil.Process(served.pid).children()) == 1)
     assert len(Site(site).history()) == 4
     assert not records.runs(key, "RUNNING")
     stop(served, served.terminate)
