@@ -95,7 +95,7 @@ def _draw_lots(axes: "Axes", lots: pd.DataFrame, plan: Row) -> None:
     for chosen, colour, marker in ((lots[~rejected], BLUE, "o"), (lots[rejected], RED, "x")):
         axes.vlines(chosen["stage"], chosen["lower"], chosen["upper"], color=colour, lw=1, alpha=0.45)
         axes.plot(chosen["stage"], chosen["estimate"], marker, color=colour, ms=3.5)
-    _key(axes, ("— prior mean", AMBER), *([("× rejected", RED)] if rejected.any() else []))
+    _key(axes, *([("× rejected", RED)] if rejected.any() else []), ("— prior mean", AMBER))
 
 
 def _draw_sizes(axes: "Axes", lots: pd.DataFrame, plan: Row) -> None:

@@ -4,7 +4,7 @@ The page and the artifact both lay out this content. It is plain text; each of t
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -38,6 +38,10 @@ class Table:
     def rows(self, limit: int | None = None) -> list[list[str]]:
         cells = list(self.columns.values())
         return [[cell(row) for cell in cells] for row in _records(self.source.iloc[:limit])]
+
+    def without_blank_columns(self, limit: int | None = None) -> "Table":
+        rows = list(_records(self.source.iloc[:limit]))
+        return replace(self, columns={name: cell for name, cell in self.columns.items() if any(map(cell, rows))})
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,8 @@ class Report:
     def systems(self) -> list[Table]:
         """One table for each round of a product design, the most recently changed first."""
         designs = sorted(self.snapshot.designs, key=itemgetter("revision", "round"), reverse=True)
-        return [_round_table(list(rows)) for _, rows in groupby(designs, itemgetter("system", "round"))]
+        rounds = groupby(designs, itemgetter("system", "round"))
+        return [_round_table(list(rows)).without_blank_columns() for _, rows in rounds]
 
     @property
     def expected_cost(self) -> str:

@@ -37,9 +37,8 @@ def _table(table: Table, limit: int) -> list[str]:
     if not len(table):
         return ["None yet."]
     more = [f"And {len(table) - limit:,} more: see outbox/report.html."] if len(table) > limit else []
-    columns = zip(table.columns, *table.rows(limit), strict=True)
-    headings, *rows = zip(*(column for column in columns if any(column[1:])), strict=True)  # the UI is narrow
-    return [escape(table.advice), markdown.table(headings, rows), *more]
+    table = table.without_blank_columns(limit)  # the UI is narrow
+    return [escape(table.advice), markdown.table(list(table.columns), table.rows(limit)), *more]
 
 
 def _view(view: StreamView) -> list[str]:
