@@ -57,11 +57,16 @@ def command(
         return
     say(f"Streams: {len(history.specs):,}. Lots: {lots:,}. ± spans about 95% of {replicates:,} simulated replays.\n")
     print_table(map(_readable, rows))
-    say(f"\n{_verdict(rows[1] if named else min(rows[1:], key=lambda row: row['cost']), bool(named))}")
+    rival = rows[1] if named else min(rows[1:], key=lambda row: row["cost"])
+    say(f"\n{_verdict(rival, bool(named))}")
     say(
         "Schemes drew from the recorded items, without replacement. Each lot's other items were imputed from its\n"
-        "record and its stream's; `imputed` is the share of lots whose sample needed some of them."
+        "record and its stream's; `imputed` is the share of lots whose sample the record could not supply.\n"
+        f"Of the faults let through, {_percent(rows[0]['imputed_faults_share'])} of ebcost's and "
+        f"{_percent(rival['imputed_faults_share'])} of {rival['scheme']}'s are imputed, not recorded."
     )
+    if any(spec.start is not None for spec in history.specs):
+        say("ebcost began from `start` in ebcost.toml. If that was set from these same lots, it had a head start.")
     for row in rows:
         if row["scheme"].startswith("mil105e"):
             stops = f" It would have stopped acceptance {row['stops']:,.1f} times." if row["stops"] >= 0.05 else ""
@@ -73,8 +78,13 @@ def _readable(row: Row) -> Row:
     return {
         "scheme": row["scheme"],
         **{name: _range(row, name) for name in names},
-        "imputed": f"{row['imputed_share']:.0%}",
+        "imputed": _percent(row["imputed_share"]),
     }
+
+
+def _percent(share: float) -> str:
+    """Never rounded to none or to all."""
+    return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def _range(row: Row, name: str) -> str:
@@ -86,7 +96,9 @@ def _range(row: Row, name: str) -> str:
 
 def _verdict(rival: Row, is_present: bool) -> str:
     against = f"Against {'your present scheme' if is_present else 'the cheapest of the others'}, {rival['scheme']},"
+    if rival["saving_lower"] == rival["saving_upper"] == 0:
+        return f"{against} ebcost would have cost the same."
     outcome = "saved" if rival["saving"] >= 0 else "cost an extra"
-    share = f" ({abs(rival['saving']) / rival['cost']:.0%})" if rival["cost"] else ""
+    share = f" ({_percent(abs(rival['saving']) / rival['cost'])})" if rival["cost"] else ""
     unsure = " Luck could have reversed that." if rival["saving_lower"] < 0 < rival["saving_upper"] else ""
     return f"{against} ebcost would have {outcome} {_range(rival, 'saving')}{share}.{unsure}"

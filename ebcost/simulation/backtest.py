@@ -10,16 +10,16 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from ebcost.core.arrays import Belief, Bools, Floats, Ints, Sample, take
+from ebcost.core.parallel import cores
 from ebcost.core.settings import Settings
 from ebcost.engine import Decision
 from ebcost.engine.streams import Streams
 from ebcost.simulation.attributes import inspection_costs
-from ebcost.simulation.chunks import thread_count
-from ebcost.simulation.recorded import WholeLots
+from ebcost.simulation.recorded import Count, WholeLots
 from ebcost.simulation.schemes import OURS, Scheme
 from ebcost.spec import Spec, compile_specs
 
-MEASURES = ("inspected", "faults_through", "lots_rejected", "cost", "imputed_lots", "stops")
+MEASURES = ("inspected", "faults_through", "lots_rejected", "cost", "imputed_lots", "imputed_faults", "stops")
 _HISTORIES_AT_ONCE = 250
 
 
@@ -46,12 +46,14 @@ def backtest(
     """
 
     def run(number: int, streams: Ints) -> Floats:
-        rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number,)))
-        return _replay(history, streams, schemes, replicates, rng, advance)
+        def generator(name: str) -> np.random.Generator:
+            return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number, *name.encode())))
+
+        return _replay(history, streams, schemes, replicates, generator, advance)
 
     blocks = list(_blocks(history, max(_HISTORIES_AT_ONCE // replicates, 1)))
     totals = np.zeros((len(MEASURES), 1 + len(schemes), replicates))
-    with ThreadPoolExecutor(thread_count(None)) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         for part in pool.map(run, range(len(blocks)), blocks):
             totals += part
     found = dict(zip(MEASURES, totals, strict=True))
@@ -63,7 +65,11 @@ def backtest(
         table[name] = mean
         table[f"{name}_lower"] = mean - margin if name == "saving" else np.maximum(mean - margin, 0)
         table[f"{name}_upper"] = mean + margin
-    return table.assign(imputed_share=found["imputed_lots"].mean(axis=1) / lots, stops=found["stops"].mean(axis=1))
+    return table.assign(
+        imputed_share=found["imputed_lots"].mean(axis=1) / lots,
+        imputed_faults_share=found["imputed_faults"].sum(axis=1) / np.maximum(found["faults_through"].sum(axis=1), 1),
+        stops=found["stops"].mean(axis=1),
+    )
 
 
 def _blocks(history: History, most: int) -> Iterator[Ints]:
@@ -80,10 +86,14 @@ def _replay(
     streams: Ints,
     schemes: Sequence[Scheme],
     replicates: int,
-    rng: np.random.Generator,
+    generator: Callable[[str], np.random.Generator],
     advance: Callable[[int], None],
 ) -> Floats:
-    """The streams' totals, shaped (measures, schemes, replicates); ebcost is the first scheme."""
+    """The streams' totals, shaped (measures, schemes, replicates); ebcost is the first scheme.
+
+    The imputation and each scheme have a generator of their own, so that adding a scheme changes no other's figures.
+    """
+    rng, our_rng, their_rngs = generator("imputation"), generator(OURS), [generator(scheme.name) for scheme in schemes]
     copy_of = np.arange(len(streams)).repeat(replicates)
     lengths = history.lengths[streams][copy_of]
     first_lots = (np.cumsum(history.lengths) - history.lengths)[streams][copy_of]
@@ -97,15 +107,15 @@ def _replay(
         at, settings = first_lots[running] + stage, ours.settings.take(running)
         lots = WholeLots(settings, take(priors, running), take(history.sample, at), history.lot_size[at], rng)
         plan = ours.plan(lots.size, running)
-        found = lots.count(plan.sizes)
-        sample = lots.sample(plan.sizes, found)
-        totals[:-1, 0, running] += _outcome(settings, lots, plan.sizes, found, Decision(plan, sample).accept)
+        count = lots.count(plan.sizes, our_rng)
+        sample = lots.sample(plan.sizes, count.found, our_rng)
+        totals[:-1, 0, running] += _outcome(settings, lots, plan.sizes, count, Decision(plan, sample).accept)
         ours.learn(ours.everyone[running], sample)
-        for row, inspector in enumerate(inspectors, 1):
+        for row, (inspector, their_rng) in enumerate(zip(inspectors, their_rngs, strict=True), 1):
             n, accept_max = inspector.plan(lots.size)
-            found = lots.count(n)
-            totals[:-1, row, running] += _outcome(settings, lots, n, found, found <= accept_max)
-            inspector.learn(lots.size, found)
+            count = lots.count(n, their_rng)
+            totals[:-1, row, running] += _outcome(settings, lots, n, count, count.found <= accept_max)
+            inspector.learn(lots.size, count.found)
         advance(len(at) // replicates)
     for row, inspector in enumerate(inspectors, 1):
         totals[-1, row] = inspector.stops
@@ -123,9 +133,10 @@ def _hindsight(settings: Settings, sample: Sample, first_lots: Ints, lengths: In
     return fit.beliefs()[0]
 
 
-def _outcome(settings: Settings, lots: WholeLots, n: Floats, found: Floats, accepted: Bools) -> list[Floats | Bools]:
+def _outcome(settings: Settings, lots: WholeLots, n: Floats, count: Count, accepted: Bools) -> list[Floats | Bools]:
     """MEASURES, but for the last, of each lot. One that was inspected whole is neither let through nor rejected."""
     uninspected, records = lots.size - n, settings.records
-    through, rejected = accepted * (lots.faults - found), ~accepted & (uninspected > 0)
+    through, rejected = accepted * count.missed, ~accepted & (uninspected > 0)
     cost = records["escape_cost"] * through + records["reject_cost"] * rejected * uninspected
-    return [n, through, rejected, cost + inspection_costs(settings, n), n > lots.recorded_items]
+    cost += inspection_costs(settings, n)
+    return [n, through, rejected, cost, count.is_imputed, accepted * count.missed_imputed]

@@ -88,3 +88,23 @@ def test_readings_are_judged_on_their_own_spread():
     table = run(history(30, np.zeros(60), specs=[spec], squares=squares), "nothing", replicates=50)
     assert table.loc["nothing", "faults_through"] == pytest.approx(0.18 * 2000, rel=0.15)
     assert table.loc["ebcost", "lots_rejected"] == pytest.approx(1, abs=0.1)
+
+
+def test_a_schemes_figures_do_not_depend_on_which_others_are_shown():
+    recorded = history(50, [1, 0, 2, 0, 5])
+    few, many = run(recorded, "fixed:80:1"), run(recorded, "mil105e:1", "fixed:80:1", "nothing")
+    pd.testing.assert_frame_equal(few, many.loc[few.index], check_exact=True)
+
+
+def test_faults_let_through_are_split_into_recorded_and_imputed():
+    row = run(history(50, [1, 0, 2, 4]), "nothing").loc["nothing"]
+    assert row["faults_through"] * (1 - row["imputed_faults_share"]) == pytest.approx(7)
+    assert not run(history(200, [1, 0, 2, 4]), "nothing", "everything")["imputed_faults_share"].any()
+
+
+def test_a_count_outside_the_limits_that_was_never_recorded_is_called_imputed():
+    spec = LOT | {"family": "normal", "upper_limit": 2, "start": {"mean": 0, "sd": 0.3, "within_sd": 1}}
+    recorded = history(200, np.zeros(4), specs=[spec], squares=199, outside=[0, 0, 0, np.nan])
+    table = run(recorded, "fixed:20:0", "nothing", replicates=20)
+    assert table["imputed_share"].tolist()[1:] == [0.25, 0]
+    assert table.loc["nothing", "imputed_faults_share"] == 1

@@ -51,8 +51,16 @@ def test_the_text_gives_the_saving_and_says_what_was_imputed(ebcost):
     ebcost("ingest")
     _, out, _ = ebcost("backtest", "--compare", "everything", "--stream", "BOLTS")
     assert "Against your present scheme, everything, ebcost would have" in out
-    assert "imputed" in out
+    assert " 0% of everything's are imputed" in out
+    assert "head start" not in out
     assert "limit numbers waived" in out
+
+
+def test_a_start_that_may_have_seen_the_history_is_pointed_out(ebcost, tmp_path):
+    ebcost("ingest")
+    start = "escape_cost = 50\nstart = { mean = 0.02, sd = 0.01 }"
+    (tmp_path / "ebcost.toml").write_text(SETTINGS.replace("escape_cost = 50", start))
+    assert "head start" in ebcost("backtest")[1]
 
 
 def test_what_cannot_be_replayed_is_told_why(ebcost):
