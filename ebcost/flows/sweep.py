@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, cast
 from uuid import UUID
 
@@ -11,11 +12,12 @@ from prefect.cache_policies import NO_CACHE
 from prefect.futures import as_completed
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
+from ebcost.core.parallel import cores
 from ebcost.errors import EbcostError, SettingsError
 from ebcost.flows.progress import advance
 from ebcost.flows.sweep_artifacts import artifact_key, publish_results
-from ebcost.simulation.checkpoints import Checkpoints, code_version, output_path
-from ebcost.simulation.chunks import Chunk, Tallies, assemble, split, thread_count
+from ebcost.simulation.checkpoints import Checkpoints, claimed, code_version, output_path
+from ebcost.simulation.chunks import Chunk, Grid, Tallies, assemble, split
 from ebcost.simulation.grid import load_grid
 from ebcost.site.files import write_atomically
 
@@ -32,6 +34,12 @@ def sweep(grid: str, out: str, dask: str | None = None) -> str:
         dask: The address of a Dask scheduler; without one, this machine's threads do the work.
     """
     loaded, path = load_grid(grid), output_path(out)
+    with claimed(path):
+        _simulate(loaded, path, dask)
+    return str(path)
+
+
+def _simulate(loaded: Grid, path: Path, dask: str | None) -> None:
     chunks, checkpoints = split(loaded), Checkpoints(path, loaded)
     due = {number: chunk for number, chunk in enumerate(chunks) if not checkpoints.has(number)}
     done = len(chunks) - len(due)
@@ -51,7 +59,6 @@ def sweep(grid: str, out: str, dask: str | None = None) -> str:
     write_atomically(path, table.to_parquet())
     publish_results(table, path)
     checkpoints.clear()
-    return str(path)
 
 
 @task(task_run_name="chunk-{number}", cache_policy=NO_CACHE, persist_result=False)
@@ -79,13 +86,15 @@ def _finished(runner: TaskRunner[Any], due: Mapping[int, Chunk]) -> Iterator[tup
 @contextmanager
 def _task_runner(dask: str | None) -> Iterator[TaskRunner[Any]]:
     if not dask:
-        with ThreadPoolTaskRunner[Any](max_workers=thread_count(None)) as threads:
+        with ThreadPoolTaskRunner[Any](max_workers=cores()) as threads:
             yield threads
         return
     try:
         from prefect_dask.task_runners import DaskTaskRunner
     except ModuleNotFoundError:
-        raise SettingsError("Sweeps on Dask need an extra. Install it with: pip install 'ebcost[dask]'") from None
+        raise SettingsError(
+            'Sweeps on Dask need an extra. In the checkout of ebcost, run: pip install ".[dask]"'
+        ) from None
     with DaskTaskRunner(address=dask, client_kwargs={"timeout": 10}) as cluster:
         try:
             workers = cluster.client.nthreads()

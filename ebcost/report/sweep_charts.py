@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ebcost.report.figures import BLUE, chart_style
+from ebcost.report.figures import BLUE, INK, chart_style
 from ebcost.report.product_chart import risk_against_bound
 
 if TYPE_CHECKING:
@@ -32,17 +32,18 @@ def charts(table: pd.DataFrame) -> dict[str, "Figure"]:
         if table["stage"].max() == 1:
             return {"The envelope: the least risk possible under each truth": _envelopes(table)}
         return {
-            "Risk by stage, with 95% bands; the envelope is dashed": _by_stage(table, _risk, "risk"),
-            "Mean sample size by stage; the best for the truth is dashed": _by_stage(table, _size, "items"),
+            "Risk by stage, with 95% bands; the envelope is dashed": _by_stage(table, _risk, "envelope", "risk"),
+            "Mean sample size by stage; the best for the truth is dashed": _by_stage(
+                table, _size, "optimal_n", "items"
+            ),
         }
 
 
-def _by_stage(table: pd.DataFrame, draw: Callable[["Axes", pd.DataFrame, str], None], unit: str) -> "Figure":
+def _by_stage(table: pd.DataFrame, draw: Callable[["Axes", pd.DataFrame, str], None], best: str, unit: str) -> "Figure":
     from matplotlib.figure import Figure
     from matplotlib.lines import Line2D
 
-    stages = table["stage"].max()
-    table = table[table["stage"].isin(np.linspace(1, stages, MOST_POINTS).round())]
+    table = _thinned(table)
     names = _line_names(table)
     truths, lines = list(table["truth"].unique()[:MOST_PANELS]), list(names.unique()[:MOST_LINES])
     across, down = min(len(truths), PANELS_ACROSS), -(-len(truths) // PANELS_ACROSS)
@@ -51,8 +52,10 @@ def _by_stage(table: pd.DataFrame, draw: Callable[["Axes", pd.DataFrame, str], N
         axes = figure.add_subplot(down, across, position, xlabel="stage", ylabel=unit)
         axes.locator_params(axis="x", integer=True)
         axes.set_title(truth if len(truth) <= 100 // across else f"{truth[: 100 // across]}…", fontsize=8)
-        for colour, line in enumerate(lines):
-            draw(axes, table[(table["truth"] == truth) & (names == line)], f"C{colour}")
+        cells = [table[(table["truth"] == truth) & (names == line)] for line in lines]
+        for colour, cell in enumerate(cells):
+            draw(axes, cell, f"C{colour}")
+        _dashed(axes, cells, best)
     if len(lines) > 1:
         handles = [Line2D([], [], color=f"C{colour}") for colour in range(len(lines))]
         figure.legend(handles, lines, loc="outside lower center", ncols=2)
@@ -64,16 +67,30 @@ def _by_stage(table: pd.DataFrame, draw: Callable[["Axes", pd.DataFrame, str], N
     return figure
 
 
+def _thinned(table: pd.DataFrame) -> pd.DataFrame:
+    """Evenly spaced stages, and both sides of each change of truth, where the risk peaks."""
+    stage = table["stage"]
+    changes = stage[(table["envelope"].diff() != 0) & (stage > 1)].unique()[:MOST_POINTS]
+    return table[stage.isin([*np.linspace(1, stage.max(), MOST_POINTS).round(), *changes, *(changes - 1)])]
+
+
+def _dashed(axes: "Axes", cells: list[pd.DataFrame], column: str) -> None:
+    """Each cell's best in its own colour; one that cells share is drawn once, in nobody's."""
+    sharing: dict[tuple[float, ...], list[int]] = {}
+    for number, cell in enumerate(cells):
+        sharing.setdefault(tuple(cell[column]), []).append(number)
+    for values, (first, *others) in sharing.items():
+        axes.plot(cells[first]["stage"], values, color=INK if others else f"C{first}", lw=0.8, ls="--")
+
+
 def _risk(axes: "Axes", cell: pd.DataFrame, colour: str) -> None:
     margin = 1.96 * cell["risk_se"]
     axes.fill_between(cell["stage"], cell["risk"] - margin, cell["risk"] + margin, color=colour, alpha=0.2, lw=0)
     axes.plot(cell["stage"], cell["risk"], color=colour, lw=1.2)
-    axes.plot(cell["stage"], cell["envelope"], color=colour, lw=0.8, ls="--")
 
 
 def _size(axes: "Axes", cell: pd.DataFrame, colour: str) -> None:
     axes.plot(cell["stage"], cell["mean_n"], color=colour, lw=1.2)
-    axes.plot(cell["stage"], cell["optimal_n"], color=colour, lw=0.8, ls="--")
 
 
 def _envelopes(table: pd.DataFrame) -> "Figure":

@@ -3,11 +3,14 @@
 import hashlib
 import shutil
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 import ebcost
 from ebcost.errors import SettingsError
@@ -35,15 +38,31 @@ def output_path(out: str | Path) -> Path:
     return path
 
 
+@contextmanager
+def claimed(out: Path) -> Iterator[None]:
+    """Keep other sweeps from this output: they would overwrite its table, or clear chunks that it has yet to read."""
+    lock = FileLock(out.with_name(f".{out.name}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise SettingsError(f"Another sweep is writing {out}. Wait for it to end, or name another file.") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows keeps an open file, and filelock removes it there
+            Path(lock.lock_file).unlink()
+        lock.release()
+
+
 class Checkpoints:
     """The chunks of one grid and code version, in `<out>.chunks/<key>/`."""
 
     def __init__(self, out: Path, grid: Grid) -> None:
         key = hashlib.sha256(f"{code_version()} {grid.text}".encode()).hexdigest()[:32]
         self.folder = out.with_name(f"{out.name}.chunks") / key
-        self.folder.mkdir(parents=True, exist_ok=True)
 
     def save(self, number: int, tallies: Tallies) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
         replicates, means, squares = zip(*tallies.values(), strict=True)
         np.savez(self._path(number), cells=list(tallies), replicates=replicates, means=means, squares=squares)
 

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, Protocol
 
-import numba
 import numpy as np
 import pandas as pd
 
+from ebcost.core.parallel import cores
 from ebcost.errors import SettingsError
 from ebcost.simulation.tally import Tally
 
@@ -109,7 +109,7 @@ def assemble(grid: Grid, results: Iterable[Tallies]) -> pd.DataFrame:
 def thread_count(workers: int | None) -> int:
     """As asked, or one for each core that this process may use."""
     if workers is None:
-        return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+        return cores()
     if not isinstance(workers, int) or workers < 1:
         raise SettingsError(f"workers is {workers!r}. Give a whole number, 1 or more.")
     return workers

@@ -21,6 +21,7 @@ KEYS = ("stages", "replicates", "seed", "truths", "spec", "vary", "product")
 MOST_STAGES = 100_000
 MOST_ROWS = 5_000_000
 MOST_LOTS = 10**10
+MOST_REFITTED_LOTS = 10**11
 
 
 def load_grid(source: Mapping[str, Any] | str | PathLike[str]) -> Grid:
@@ -61,11 +62,13 @@ def _whole(value: object, key: str, least: int, place: str) -> int:
     return int(value)
 
 
-def _refuse_if_absurd(cells: int, stages: int, replicates: int, place: str) -> None:
+def _refuse_if_absurd(cells: int, stages: int, replicates: int, place: str, refitting: int = 0) -> None:
+    """`refitting` of the cells go over their whole history again at every stage."""
     for size, limit, unit in (
         (cells * stages * replicates, MOST_LOTS, "simulated lots"),
         (cells * stages, MOST_ROWS, "rows of results"),
         (stages, MOST_STAGES, "stages"),
+        (refitting * replicates * stages * (stages - 1) // 2, MOST_REFITTED_LOTS, "past lots for likelihood to refit"),
     ):
         if size > limit:
             raise SettingsError(
@@ -86,8 +89,12 @@ def _history_cells(table: Mapping[str, Any], replicates: int, place: str) -> lis
     if not isinstance(shared, Mapping):
         raise SettingsError(f"{place}: spec is {shared!r}. Give a table of settings.")
     combined = combinations(table.get("vary", {}), place, times=len(truths))
-    _refuse_if_absurd(len(combined) * len(truths), stages, replicates, place)
+    for key in KEYS:
+        if key in shared or key in combined[0]:
+            raise SettingsError(f"{place}: {key} belongs to the whole grid. Give it once, above [spec] and [vary].")
     settings = [{**shared, **varied} for varied in combined]
+    refitting = sum(s.get("estimator") == "likelihood" and s.get("scheme", OURS) == OURS for s in settings)
+    _refuse_if_absurd(len(settings) * len(truths), stages, replicates, place, refitting * len(truths))
     # A key that only some cells use is dropped from the others; one that none uses is Spec's to refuse.
     never_used = frozenset.intersection(
         *(unused_keys(str(s.get("family")), str(s.get("loss", "squared"))) for s in settings)

@@ -36,13 +36,23 @@ def combinations(vary: object, place: str, times: int = 1) -> list[dict[str, Any
 def label(value: Any) -> str:
     """A setting as short text."""
     if isinstance(value, Mapping):
-        return ", ".join(f"{key} {label(part)}" for key, part in value.items())
+        return ", ".join(f"{key} {_nested(part)}" for key, part in value.items())
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(label, value))}]"
+        return f"[{', '.join(map(_nested, value))}]"
     return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def _nested(value: Any) -> str:
+    return f"({label(value)})" if isinstance(value, Mapping) else label(value)
 
 
 def shown(combined: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The combinations as a table holds them: a key with any value that is not a number becomes text throughout."""
     text = {key for row in combined for key, value in row.items() if not isinstance(value, int | float | np.number)}
-    return [{key: label(value) if key in text else value for key, value in row.items()} for row in combined]
+    functions = list(dict.fromkeys(id(value) for row in combined for value in row.values() if callable(value)))
+
+    def as_text(value: Any) -> str:
+        # A function's own text holds its address, which differs from run to run, and all lambdas share a name.
+        return f"function {functions.index(id(value)) + 1}" if callable(value) else label(value)
+
+    return [{key: as_text(value) if key in text else value for key, value in row.items()} for row in combined]

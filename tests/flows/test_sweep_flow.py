@@ -12,6 +12,7 @@ import ebcost
 from ebcost.cli import main
 from ebcost.flows.sweep import simulate_chunk, sweep
 from ebcost.flows.sweep_artifacts import artifact_key
+from ebcost.simulation.checkpoints import claimed
 from ebcost.simulation.chunks import Chunk, split
 from ebcost.simulation.grid import load_grid
 
@@ -83,6 +84,13 @@ def test_a_failed_sweep_resumes_without_redoing_chunks_but_only_for_the_same_gri
     sweep(str(write_grid(tmp_path, seed=1)), str(out))
     assert len(calls) - before == chunks + chunks - saved
     assert_same_as_without_prefect(out, grid)
+
+
+def test_a_second_sweep_to_the_same_file_is_refused(tmp_path, prefect_server):
+    out = tmp_path / "out.parquet"
+    with claimed(out), pytest.raises(ebcost.SettingsError, match="Another sweep is writing"):
+        sweep(str(write_grid(tmp_path)), str(out))
+    assert not out.exists()
 
 
 def test_a_worker_with_other_code_refuses_its_chunk(tmp_path):

@@ -3,7 +3,7 @@ import pytest
 
 from ebcost import SettingsError
 from ebcost.resources import data_folder
-from ebcost.simulation.checkpoints import Checkpoints, output_path
+from ebcost.simulation.checkpoints import Checkpoints, claimed, output_path
 from ebcost.simulation.grid import load_grid
 from ebcost.simulation.tally import Tally
 
@@ -34,6 +34,8 @@ GRID = {"stages": 10, "replicates": 10, "truths": [BETA], "spec": SPEC}
         ({"spec": SPEC | {"threshold": 0.1}}, "threshold is not used by the squared loss"),
         ({"spec": SPEC | {"family": "poisson"}, "truths": [{"value": 1}]}, "start is missing"),
         ({"spec": SPEC | {"scheme": "nothing"}}, 'Set loss = "lot"'),
+        ({"vary": {"stages": [5, 10]}}, "stages belongs to the whole grid"),
+        ({"spec": SPEC | {"seed": 1}}, "seed belongs to the whole grid"),
         ({"vary": {"cost": 0.1}}, "Give a list"),
         ({"vary": {"estimator": "moments"}}, "Give a list"),
         ({"vary": {"cost": [1, 1.0]}}, "repeats a value"),
@@ -49,6 +51,7 @@ def test_a_bad_grid_is_refused_with_the_place_and_the_remedy(change, message):
     ("change", "size"),
     [
         ({"replicates": 10**12}, "10,000,000,000,000 simulated lots"),
+        ({"stages": 10**5, "replicates": 100, "vary": {"estimator": ["likelihood"]}}, "499,995,000,000 past lots"),
         ({"stages": 10**8}, "100,000,000 rows"),
         ({"vary": {key: range(1, 1001) for key in ("cost", "min_n", "max_n")}}, "1,000,000,000 cells"),
     ],
@@ -98,3 +101,25 @@ def test_a_chunk_that_was_cut_short_is_not_done(tmp_path, kept):
 def test_the_output_cannot_be_the_grid_itself():
     with pytest.raises(SettingsError, match=r"ends in \.parquet"):
         output_path("grid.toml")
+
+
+def test_an_output_is_claimed_by_one_sweep_at_a_time_and_no_lock_is_left(tmp_path):
+    out = tmp_path / "out.parquet"
+    with claimed(out), claimed(tmp_path / "other.parquet"):
+        for _ in range(2):  # a refusal must not free the claim
+            with pytest.raises(SettingsError, match="Another sweep is writing"), claimed(out):
+                pass
+    with claimed(out):
+        pass
+    assert not list(tmp_path.iterdir())
+
+
+def test_varied_functions_have_the_same_names_in_every_run():
+    cells = load_grid(GRID | {"vary": {"cost": [0.1, lambda n: n / 100, lambda n: n / 200]}}).cells
+    assert [cell.varied["cost"] for cell in cells] == ["0.1", "function 1", "function 2"]
+
+
+def test_a_mixtures_name_keeps_its_parts_apart():
+    truth = {"mixture": [{"weight": 0.9, "value": 0.01}, {"weight": 0.1, **BETA}]}
+    (cell,) = load_grid(GRID | {"truths": [truth]}).cells
+    assert cell.truth.name == "mixture [(weight 0.9, value 0.01), (weight 0.1, alpha 2, beta 2)]"
