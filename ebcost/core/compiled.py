@@ -10,11 +10,20 @@ from typing import Any, TypeVar, cast
 
 import llvmlite.binding
 import numba
+from numba.core.caching import FunctionCache
 from numba.extending import NativeValue, get_cython_function_address, overload, register_jitable, typeof_impl, unbox
 from scipy.special import cython_special
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _SHARED = [Path(__file__).parent / folder for folder in ("", "families", "estimators")]
+
+
+class _CheckedCache(FunctionCache):
+    """Two processes that compile one kernel at once can leave one family's code filed under another's name."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        found = super().load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+        return found if found is not None and found.signature.args == tuple(sig) else None
 
 
 def kernel(function: Function) -> Function:
@@ -24,7 +33,9 @@ def kernel(function: Function) -> Function:
     that it may call into: its own folder and `_SHARED`.
     """
     function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled._cache = _CheckedCache(function)  # type: ignore[no-untyped-call]
+    return cast(Function, compiled)
 
 
 def scalar(function: Function) -> Function:
@@ -51,7 +62,11 @@ def special(name: str, arguments: int) -> Callable[..., float]:
     def function(*values: float) -> float:
         return float(getattr(cython_special, name)(*map(float, values)))
 
-    overload(function)(lambda *values: lambda *values: linked(*values, 0))
+    def compiled(*values: float) -> Any:
+        return linked(*values, 0)
+
+    compiled.__qualname__ = name  # or cached kernels could not tell these functions apart
+    overload(function, strict=False)(lambda *values: compiled)
     return function
 
 

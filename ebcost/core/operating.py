@@ -15,16 +15,18 @@ from ebcost.core.settings import Records
 def are_extreme(family: Family, belief: Belief, n: Floats, total: Floats, chance: float) -> Bools:
     """Whether the belief gave less than this chance to a total so low, or to one so high."""
     extreme = np.zeros(len(n), np.bool_)
-    for i in np.flatnonzero(n):
+    for i in range(len(n)):
         weight, a, b, w = row(belief, i)
         low = high = 0.0
-        # Heaviest first: for an ordinary lot, one component settles it.
-        for k in np.argsort(-weight):
+        # The likeliest components come last, and for an ordinary lot one of them settles it.
+        for k in range(len(weight) - 1, -1, -1):
+            if weight[k] == 0:
+                continue
             low += weight[k] * total_tails(family, a[k], b[k], w, n[i], total[i])[0]
             high += weight[k] * total_tails(family, a[k], b[k], w, n[i], family.rules.just_under(total[i]))[1]
             if min(low, high) >= chance:
                 break
-        extreme[i] = min(low, high) < chance
+        extreme[i] = n[i] > 0 and min(low, high) < chance
     return extreme
 
 

@@ -39,8 +39,9 @@ def instruction(family: str, plan: Mapping[str, Any]) -> str:
 
 
 def money(amount: float) -> str:
-    """With cents, or four digits where the amount is small."""
-    return f"{amount:,.2f}" if amount == 0 or abs(amount) >= 1 else f"{amount:.4g}"
+    """To three digits or more: whole above 100, with cents above 1."""
+    size = abs(amount)
+    return f"{amount:,.0f}" if size >= 100 else f"{amount:.2f}" if size >= 1 or size == 0 else f"{amount:.4g}"
 
 
 def _finite(value: object) -> float | None:
@@ -56,6 +57,6 @@ def _mean_bounds(lower: float | None, upper: float | None, noise: float) -> str:
 
 
 def _rounded(bound: float, scale: float, inwards: Callable[[float], int]) -> str:
-    """To about a thousandth of `scale`, and inwards, so that the sheet never accepts what the rule rejects."""
-    decimals = max(0, 3 - math.floor(math.log10(scale)))
+    """To about a hundredth of `scale`, and inwards, so that the sheet never accepts what the rule rejects."""
+    decimals = max(0, 2 - math.floor(math.log10(scale)))
     return f"{inwards(bound * 10**decimals) / 10**decimals:.{decimals}f}"
