@@ -43,11 +43,14 @@ def scalar(function: Function) -> Function:
     return register_jitable(error_model="numpy")(function)
 
 
+def tight(function: Function, **options: Any) -> Function:
+    """A `scalar` function of a few nanoseconds: inlined, and with no counting of references. It makes no arrays."""
+    return register_jitable(error_model="numpy", forceinline=True, _nrt=False, **options)(function)
+
+
 def summing(function: Function) -> Function:
-    """A `scalar` function for an innermost loop: inlined, and free to add in any order, and so in SIMD lanes."""
-    return register_jitable(error_model="numpy", fastmath={"reassoc", "contract"}, forceinline=True, _nrt=False)(
-        function
-    )
+    """A `tight` function whose loop may add in any order, and so run in SIMD lanes."""
+    return tight(function, fastmath={"reassoc", "contract"})
 
 
 def special(name: str, arguments: int) -> Callable[..., float]:

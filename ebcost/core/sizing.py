@@ -103,14 +103,15 @@ def _flat_squared_plans(
     sizes, risks = np.empty(len(variance)), np.empty(len(variance))
     for i in range(len(sizes)):
         s, v, k = record(records, i), variance[i], item_variance[i]
-        first, last, step = allowed_sizes(s)
+        if i < len(records):
+            first, last, step = allowed_sizes(s)
         least = min(first or step, last)
         n = np.floor((math.sqrt(s["loss_scale"] * k / s["least_cost"]) - k / v) / step) * step
         n = min(max(n, least), last)
         risk, above = _flat_total(s, n, v, k), _flat_total(s, min(n + step, last), v, k)
         good_enough = min(risk, above) * (1 + TIE)
-        if risk > good_enough:
-            n, risk = n + step, above
+        upwards = risk > good_enough
+        n, risk = n + step * upwards, above if upwards else risk
         while n > least and _flat_total(s, n - step, v, k) <= good_enough:
             n -= step
             risk = _flat_total(s, n, v, k)

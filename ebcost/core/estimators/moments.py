@@ -7,8 +7,9 @@ lot whatever it showed. The thesis has no poisson or exponential family; they fo
 import math
 
 from ebcost.core.arrays import Belief, Floats
-from ebcost.core.compiled import scalar
+from ebcost.core.compiled import tight
 from ebcost.core.families import Family
+from ebcost.core.families.binomial import has_groups
 from ebcost.core.flags import POOLED_GROUPS, STARTING_PRIOR
 from ebcost.core.mixture import put_single
 from ebcost.core.settings import Record
@@ -19,7 +20,7 @@ WIDTH, COMPONENTS, GROWTH = 6, 1, 0
 _ROUNDING = 1e-11
 
 
-@scalar
+@tight
 def update(family: Family, s: Record, state: Floats, i: int, n: float, total: float, squares: float) -> int:
     if n == 0:
         return 0
@@ -33,10 +34,10 @@ def update(family: Family, s: Record, state: Floats, i: int, n: float, total: fl
     if family.HAS_WITHIN:
         state[i, SCATTER] += deviation * (total / n - state[i, MEAN]) + (squares / n if second == second else 0.0)
     grouped = family.COUNTS and family.HIGH == 1 and 1 < s["group_size"] < n
-    return POOLED_GROUPS if grouped and (squares != squares or n % s["group_size"]) else 0
+    return POOLED_GROUPS if grouped and not has_groups(n, squares, s["group_size"]) else 0
 
 
-@scalar
+@tight
 def believe(family: Family, s: Record, state: Floats, i: int, belief: Belief, j: int) -> int:
     a, b, within, fitted = s["start_a"], s["start_b"], s["start_within"], False
     lots, mean = state[i, LOTS], state[i, MEAN]

@@ -130,9 +130,15 @@ def moved(theta: float, by: float) -> float:
 
 
 @scalar
+def has_groups(n: float, squares: float, group_size: float) -> bool:
+    """Whether a sample came as whole groups, with their counts."""
+    return squares == squares and n / group_size == math.floor(n / group_size)
+
+
+@scalar
 def second_moment(n: float, total: float, squares: float, group_size: float) -> float:
     """An unbiased estimate of θ² from one lot (2.13), or NaN; from the groups' counts where they are known."""
-    if group_size > 1 and squares == squares and n % group_size == 0:
+    if group_size > 1 and has_groups(n, squares, group_size):
         return (squares - total) / (n * (group_size - 1))
     return total * (total - 1) / (n * (n - 1)) if n > 1 else math.nan
 
