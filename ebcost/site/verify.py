@@ -24,7 +24,7 @@ from ebcost.site.roster import SpecOf, enrol, with_settings
 from ebcost.site.verify_rounds import round_mismatches
 from ebcost.spec import Spec
 
-# The learner keeps its state in single precision, and processors round the last bit differently.
+# Processors round the last bit differently, and a long history compounds that.
 _TOLERANCE = 1e-6
 _BOOKKEEPING = ("revision", "stream_id", "settings_id")
 
