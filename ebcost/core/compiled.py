@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import llvmlite.binding
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import NativeValue, get_cython_function_address, overload, register_jitable, typeof_impl, unbox
 from scipy.special import cython_special
 
@@ -18,11 +19,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _SHARED = [Path(__file__).parent / folder for folder in ("", "families", "estimators")]
 
 
-class _CheckedCache(FunctionCache):
-    """Two processes that compile one kernel at once can leave one family's code filed under another's name."""
+class _Cache(FunctionCache):
+    """Numba's disk cache, safer and quicker. It leans on Numba's insides, so pyproject.toml pins the minor version."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        found = super().load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+        # Numba would first load its whole compiler, which takes longer than many commands do.
+        rtsys.initialize(target_context)  # type: ignore[no-untyped-call]
+        found = self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+        # Two processes that compile one kernel at once can leave one family's code filed under another's name.
         return found if found is not None and found.signature.args == tuple(sig) else None
 
 
@@ -34,7 +38,7 @@ def kernel(function: Function) -> Function:
     """
     function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
     compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
-    compiled._cache = _CheckedCache(function)  # type: ignore[no-untyped-call]
+    compiled._cache = _Cache(function)  # type: ignore[no-untyped-call]
     return cast(Function, compiled)
 
 

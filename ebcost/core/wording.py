@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from numbers import Real
 from typing import Any
 
 _COUNTED = {"binomial": "defective", "poisson": "fault"}
@@ -44,8 +43,8 @@ def money(amount: float) -> str:
     return f"{amount:,.0f}" if size >= 100 else f"{amount:.2f}" if size >= 1 or size == 0 else f"{amount:.4g}"
 
 
-def _finite(value: object) -> float | None:
-    return float(value) if isinstance(value, Real) and math.isfinite(value) else None
+def _finite(value: Any) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
 
 
 def _mean_bounds(lower: float | None, upper: float | None, noise: float) -> str:
