@@ -38,7 +38,7 @@ def print_json(rows: Iterable[Row]) -> None:
     """Strict JSON at full precision: what is missing or unbounded is null."""
     from pydantic_core import to_json  # five times faster than json on a plant's plans
 
-    plain = [{key: value if type(value) is float else _plain(value) for key, value in row.items()} for row in rows]
+    plain = [{str(key): value if type(value) is float else _plain(value) for key, value in row.items()} for row in rows]
     typer.echo(to_json(plain, inf_nan_mode="null", ensure_ascii=True).decode())
 
 

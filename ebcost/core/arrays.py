@@ -1,5 +1,6 @@
 """The shapes in which samples, beliefs and rules travel. The leading axis is the stream, or the lot."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -52,3 +53,7 @@ Rows = TypeVar("Rows", Sample, Belief, Rule)
 def take(rows: Rows, index: Ints | Bools | slice) -> Rows:
     """The chosen rows of every field."""
     return type(rows)(*(field[index] for field in rows))
+
+
+def joined(parts: Sequence[Rows]) -> Rows:
+    return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))

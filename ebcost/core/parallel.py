@@ -12,7 +12,6 @@ import numpy as np
 from ebcost.core.arrays import Ints
 
 Result = TypeVar("Result")
-_LEAST_PART = 256
 
 
 def cores() -> int:
@@ -20,12 +19,14 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_parts(work: Callable[[slice], Result], rows: int, keep_together: Ints | None = None) -> list[Result]:
-    """`work` on consecutive slices of the rows. Rows with equal `keep_together`, which is sorted, share a slice.
+def in_parts(
+    work: Callable[[slice], Result], rows: int, keep_together: Ints | None = None, least: int = 256
+) -> list[Result]:
+    """`work` on consecutive slices of at least `least` rows. Rows with equal `keep_together`, sorted, share a slice.
 
     A thread other than the main one is already somebody's share of the cores, and gets all the rows at once.
     """
-    parts = min(rows // _LEAST_PART, 4 * cores())
+    parts = min(rows // least, 4 * cores())
     if parts < 2 or cores() == 1 or threading.current_thread() is not threading.main_thread():
         return [work(slice(0, rows))]
     starts = np.arange(parts) * rows // parts

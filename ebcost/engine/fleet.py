@@ -106,7 +106,7 @@ class Fleet:
         for streams, positions in self._groups:
             family: families.Family = streams.family
             if streams.estimator is likelihood:
-                belief, notes = likelihood.maxima(family, streams.settings.records, streams.state)
+                belief, notes = likelihood.maxima(family, streams.settings, streams.state)
             else:
                 belief, notes = streams.beliefs()
             moments = mixture.moments(family, belief)

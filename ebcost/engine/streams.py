@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ebcost.core import estimators, families, learning
-from ebcost.core.arrays import Belief, Floats, Ints, Sample
+from ebcost.core.arrays import Belief, Floats, Ints, Sample, joined
 from ebcost.core.estimators import adaptive
 from ebcost.core.parallel import in_parts
 from ebcost.core.settings import Settings
@@ -83,8 +83,8 @@ class Streams:
         if self.estimator.GROWTH and len(stream):
             lots = int((self.state[:, 0] + np.bincount(stream, minlength=len(self.state))).max())
             missing = self.estimator.WIDTH + self.estimator.GROWTH * lots - self.state.shape[1]
-            if missing > 0:
-                self.state = np.pad(self.state, [(0, 0), (0, missing + self.state.shape[1] // 4)])
+            if missing > 0:  # with room to spare, so that this is seldom needed
+                self.state = np.pad(self.state, [(0, 0), (0, missing + lots)])
         n, records = learning.sample_size(self.family, sample), self.settings.records
         given = (self.estimator, self.family, records, self.state)
 
@@ -97,4 +97,4 @@ class Streams:
         if self.estimator is not adaptive or np.any(stream[1:] < stream[:-1]):
             return advance(slice(None))
         beliefs, notes, raised = zip(*in_parts(advance, len(stream), stream), strict=True)
-        return Belief(*map(np.concatenate, zip(*beliefs, strict=True))), np.concatenate(notes), np.concatenate(raised)
+        return joined(beliefs), np.concatenate(notes), np.concatenate(raised)

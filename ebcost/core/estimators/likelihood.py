@@ -7,13 +7,14 @@ import math
 
 import numpy as np
 
-from ebcost.core.arrays import Belief, Floats, Ints
+from ebcost.core.arrays import Belief, Floats, Ints, joined
 from ebcost.core.compiled import kernel, scalar
 from ebcost.core.families import Family
 from ebcost.core.flags import BOUNDARY_FIT
 from ebcost.core.mixture import put_single
+from ebcost.core.parallel import in_parts
 from ebcost.core.rule import record
-from ebcost.core.settings import Record, Records
+from ebcost.core.settings import Record, Records, Settings
 from ebcost.core.solve import lowest
 
 # After the header come the distinct samples, each as (n, total, how many lots gave it).
@@ -23,7 +24,7 @@ _LOOK_BACK = 256
 # Tightness is the log of the prior's weight, in average samples. At the tightest, lots do not differ.
 _TIGHTEST, _STRIDE = math.log(1e10), 2.0
 _FLAT = 1e-8  # rounding alone must not make a level likelihood, as from lots of one item, look peaked
-_SCAN_FROM, _SCAN_TO, _LOOSEST = 11.0, -7.0, -60.0
+_SCAN_FROM, _SCAN_TO, _LOOSEST = 7.0, -7.0, -60.0
 
 
 @scalar
@@ -55,9 +56,15 @@ def believe(family: Family, s: Record, state: Floats, i: int, belief: Belief, j:
     return flags
 
 
-@kernel
-def maxima(family: Family, records: Records, state: Floats) -> tuple[Belief, Ints]:
+def maxima(family: Family, settings: Settings, state: Floats) -> tuple[Belief, Ints]:
     """Each stream's most likely prior, as tight as the data would have it."""
+    parts = in_parts(lambda rows: _maxima(family, settings.take(rows).records, state[rows]), len(state), least=8)
+    beliefs, flags = zip(*parts, strict=True)
+    return joined(beliefs), np.concatenate(flags)
+
+
+@kernel
+def _maxima(family: Family, records: Records, state: Floats) -> tuple[Belief, Ints]:
     streams = len(state)
     belief = Belief(np.empty((streams, 1)), np.empty((streams, 1)), np.empty((streams, 1)), np.empty(streams))
     flags = np.empty(streams, np.int64)
