@@ -22,6 +22,17 @@ def money():
     show("total excess cost over MIL-STD-105E's", ours.sum() / standard.sum(), at_most=0.5)
 
 
+def other_costs():
+    for changes in (
+        {"lot_size": 500},
+        {"lot_size": 10_000, "escape_cost": 20.0},
+        {"escape_cost": 200.0},
+        {"start": {"alpha": 1, "beta": 499}},
+    ):
+        _, ours, standard = trials.excess_costs(baseline("suppliers"), 60, SEED, **changes)
+        show(f"the same with {changes}", ours.sum() / standard.sum())
+
+
 def regret():
     truths = [{"alpha": alpha, "beta": beta} for alpha, beta in trials.THESIS_PRIORS]
     show(
@@ -119,6 +130,6 @@ def speed():
 
 
 if __name__ == "__main__":
-    for part in (money, regret, real, convergence, safety, honesty, speed):
+    for part in (money, other_costs, regret, real, convergence, safety, honesty, speed):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -172,11 +172,13 @@ def dock_cost(rates, settings, plan_cost, rng):
     return total / rates.shape[1]
 
 
-def excess_costs(yardsticks, replicates, seed):
+def excess_costs(yardsticks, replicates, seed, **changes):
     """Each supplier's excess cost per lot: the learner's, and the standard's at its best single AQL."""
-    rng = np.random.default_rng(seed)
+    rng, settings = np.random.default_rng(seed), yardsticks.SPEC | changes
     suppliers = yardsticks.suppliers(rng, replicates)
-    best = np.array([yardsticks.best_fixed_cost(rates) for rates in suppliers.values()])
-    ours = np.array([dock_cost(rates, yardsticks.SPEC, yardsticks.plan_cost, rng) for rates in suppliers.values()])
-    standard = [[yardsticks.mil105e_cost(rates, aql, rng) for rates in suppliers.values()] for aql in yardsticks.AQLS]
+    best = np.array([yardsticks.best_fixed_cost(rates, settings) for rates in suppliers.values()])
+    ours = np.array([dock_cost(rates, settings, yardsticks.plan_cost, rng) for rates in suppliers.values()])
+    standard = [
+        [yardsticks.mil105e_cost(rates, aql, rng, settings) for rates in suppliers.values()] for aql in yardsticks.AQLS
+    ]
     return list(suppliers), ours - best, np.array(min(standard, key=sum)) - best

@@ -142,16 +142,18 @@ def _row(explanation: "Explanation") -> dict[str, Any]:
     }
 
 
-def _describe(explanation: "Explanation", assumed: bool) -> None:
-    from ebcost.core.wording import money
+def _money(amount: float) -> str:
+    return f"{amount:,.2f}" if amount >= 1 else f"{amount:.4g}"
 
+
+def _describe(explanation: "Explanation", assumed: bool) -> None:
     plan, (least, most) = explanation.plan, explanation.near_best
     say(f"{explanation.instruction[0].upper()}{explanation.instruction[1:]}.\n{explanation.why}\n")
     prior = f"{explanation.rate_name} {plan.prior_mean:.10g}, sd {plan.prior_sd:.4g} between lots"
-    parts = f"{money(explanation.inspection_cost)} inspection + {money(explanation.expected_loss)} expected loss"
+    parts = f"{_money(explanation.inspection_cost)} inspection + {_money(explanation.expected_loss)} expected loss"
     facts = {
         "Prior": prior + (" (assumed; give --mean and --sd)" if assumed else ""),
-        "Risk": f"{money(plan.risk)} = {parts}",
+        "Risk": f"{_money(plan.risk)} = {parts}",
         "Within 5% of the best": f"n from {least:,} to {most:,}",
     }
     if plan.settings.loss == "lot":

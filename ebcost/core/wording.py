@@ -37,10 +37,11 @@ def instruction(family: str, plan: Mapping[str, Any]) -> str:
     return f"{inspect}, accept if {' and '.join(conditions)}" if conditions else inspect
 
 
-def money(amount: float) -> str:
-    """To three digits or more: whole above 100, with cents above 1."""
-    size = abs(amount)
-    return f"{amount:,.0f}" if size >= 100 else f"{amount:.2f}" if size >= 1 or size == 0 else f"{amount:.4g}"
+def amount(value: float) -> str:
+    """A cost or a count: whole units from 100 up, and three significant figures below."""
+    if math.isnan(value):
+        return ""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def _finite(value: Any) -> float | None:

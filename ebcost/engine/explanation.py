@@ -172,8 +172,8 @@ class Explanation:
             return "This is the largest sample that the settings allow."
         if plan.n == first:
             return "This is the smallest sample that the settings allow, and a larger one would not pay for itself."
-        extra = wording.money(self.inspection_cost - self.costs[0])
-        saved = wording.money(self.risks[0] - self.costs[0] - self.expected_loss)
+        extra = wording.amount(self.inspection_cost - self.costs[0])
+        saved = wording.amount(self.risks[0] - self.costs[0] - self.expected_loss)
         return (
             f"Inspecting {plan.n:,} instead of {first:,.0f} costs {extra} more and avoids {saved} of expected loss; "
             "further items would cost more than they save."

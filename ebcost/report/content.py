@@ -11,10 +11,10 @@ from typing import Any
 
 import pandas as pd
 
-from ebcost.core.wording import instruction
+from ebcost.core.wording import amount, instruction
 from ebcost.ledger.snapshot import Snapshot
 from ebcost.report.design_wording import estimate_sentence, next_step
-from ebcost.report.wording import amount, counted, level
+from ebcost.report.wording import counted, level
 
 Row = Mapping[Any, Any]
 

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from ebcost.core.wording import amount
 from ebcost.report.charts import stream_chart
 from ebcost.report.content import Row, StreamView
 from ebcost.report.figures import data_uri
-from ebcost.report.wording import amount
 
 if TYPE_CHECKING:
     from ebcost.engine import Explanation

@@ -7,13 +7,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def amount(value: float) -> str:
-    """A cost or a count: whole units from 100 up, and three significant figures below."""
-    if math.isnan(value):
-        return ""
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-
 def level(family: str, value: float, spread: float) -> str:
     """A defect rate or a mean, to the second figure of its uncertainty: 74.0012 when that is 0.001, not 74."""
     if math.isnan(value):

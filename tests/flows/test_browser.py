@@ -99,8 +99,10 @@ def test_odd_names_make_no_links_and_push_no_column_off_the_page(page, new_site,
     drop(site, "monday.parquet", [(name, "L1", "2026-01-05", 50, 30) for name in names])
 
     def expect_tables_to_fit():
-        expect(page.locator("td", has_text="inspect").first).to_be_visible()
-        edges = page.locator("table").evaluate_all("all => all.map(table => table.getBoundingClientRect().right)")
+        edges = []
+        while not edges:  # Prefect's UI draws the artifact twice, and between the two there is no table
+            expect(page.locator("td", has_text="inspect").first).to_be_visible()
+            edges = page.locator("table").evaluate_all("all => all.map(table => table.getBoundingClientRect().right)")
         assert max(edges) <= page.viewport_size["width"]
 
     page.goto(daily(str(site)).url)

@@ -4,8 +4,9 @@ from xml.etree import ElementTree
 import pytest
 from matplotlib.figure import Figure
 
+from ebcost.core.wording import amount
 from ebcost.report.figures import chart_style, data_uri
-from ebcost.report.wording import amount, level
+from ebcost.report.wording import level
 
 
 @pytest.mark.parametrize("label", [r"$\nonsense$ <script> & co", "供应商"])
