@@ -72,7 +72,9 @@ class Fleet:
     def learn(self, stream: Ints, sample: Sample) -> None:
         """`advance` without the decisions."""
         sample = Sample(*(np.asarray(field, dtype=float) for field in sample))
-        for streams, lots in self._in_turn(stream):
+        by_stream = np.argsort(stream, kind="stable")
+        for group, (streams, _) in enumerate(self._groups):
+            lots = by_stream[self._group_of[stream[by_stream]] == group]
             streams.learn(self._place[stream[lots]], take(sample, lots))
 
     def _in_turn(self, stream: Ints) -> Iterator[tuple[Streams, Ints]]:
@@ -116,7 +118,7 @@ class Fleet:
         return columns
 
     def states(self, before_last: bool = False) -> list[bytes]:
-        """What each stream has learnt; or had, before its last lot in the latest `advance` or `learn`."""
+        """What each stream has learnt; or had, before its last lot in the latest `advance`."""
         saved = [b""] * len(self._place)
         for (streams, positions), earlier in zip(self._groups, self._before_last, strict=True):
             states = streams.saved(earlier if before_last else streams.state)

@@ -84,7 +84,8 @@ class Streams:
             lots = int((self.state[:, 0] + np.bincount(stream, minlength=len(self.state))).max())
             missing = self.estimator.WIDTH + self.estimator.GROWTH * lots - self.state.shape[1]
             if missing > 0:  # with room to spare, so that this is seldom needed
-                self.state = np.pad(self.state, [(0, 0), (0, missing + lots)])
+                state, self.state = self.state, np.zeros((len(self.state), self.state.shape[1] + missing + lots))
+                self.state[:, : state.shape[1]] = state
         n, records = learning.sample_size(self.family, sample), self.settings.records
         given = (self.estimator, self.family, records, self.state)
 
