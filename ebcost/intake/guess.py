@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ebcost.errors import DataError
+from ebcost.errors import DataError, SettingsError
 from ebcost.intake.columns import ROW, Columns
 from ebcost.intake.headers import describe, plain
 from ebcost.intake.layouts import LAYOUTS, needs
@@ -47,20 +47,23 @@ class Guess(NamedTuple):
     """Only the roles that would not be found under their own names."""
 
 
-def guess_layout(path: Path) -> Guess:
+def guess_layout(path: Path, family: str | None = None) -> Guess:
+    """`family` settles what headers cannot, such as whether a `value` is a measurement or a lifetime."""
+    if family and family not in LAYOUTS:
+        raise SettingsError(f"--family is {family!r}. Choose from {', '.join(LAYOUTS)}.")
     table = read_table(path, Columns(), lambda headers: [*range(min(len(headers), _COLUMNS_SEEN))], path.name)
     free = [header for header in table.headers[:_COLUMNS_SEEN] if table.headers.count(header) == 1 and header]
     roles = _by_name(free)
     if not _families(roles):
         roles |= _measurements(table, free)
     families = _families(roles)
-    if not families:
+    if not families or (family and family not in families):
         raise DataError(
-            f"{path.name}: no results could be recognised. {describe(table.headers)} Run `ebcost init` without "
-            f"--from, and name them under [columns]: for example, {needs('binomial')}."
+            f"{path.name}: no {f'{family} ' if family else ''}results could be recognised. {describe(table.headers)} "
+            f"Run `ebcost init` alone, and name them under [columns]: for example, {needs(family or 'binomial')}."
         )
     lifetimes = "censored" in roles or any(_answers(header, _LIFETIME) for header in roles.get("value", ()))
-    family = "exponential" if lifetimes and "exponential" in families else families[0]
+    family = family or ("exponential" if lifetimes and "exponential" in families else families[0])
     if "lot" not in roles and "date" not in roles:
         roles["lot"] = _take(free, "sample") or [ROW]
     layout = next(layout for layout in LAYOUTS[family] if roles.keys() >= {*layout.roles})

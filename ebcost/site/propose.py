@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _TEMPLATE = """\
 # Settings for ebcost. The costs below are placeholders: put in your own, all in one currency.
-# `ebcost check FILE` shows how a file is read, and `ebcost plan` what these settings lead to.
+# `ebcost check FILE` shows how a file is read, and `ebcost plan --stream NAME` what these settings lead to.
 
 [defaults]  # for every stream, also those that first appear in the data
 family = "{family}"  # binomial: pass/fail; poisson: faults per unit; normal: measurements; exponential: lifetimes
@@ -64,13 +64,13 @@ def plain_settings() -> str:
     return _TEMPLATE.format(family="binomial", loss=loss, start=_NO_START, streams="", columns=_NO_COLUMNS)
 
 
-def propose(history: Path) -> Proposal:
+def propose(history: Path, family: str | None = None) -> Proposal:
     """Settings under which the file can be read. Raises DataError if no lot of it can."""
     from ebcost.intake import Columns, pool, read_batch
     from ebcost.intake.guess import guess_layout
     from ebcost.spec import Spec
 
-    family, columns = guess_layout(history)
+    family, columns = guess_layout(history, family)
     spec = Spec(family=family, cost=1)
     batch = read_batch(history, Columns.parse(columns), lambda _: spec)
     lots = pool(batch.lots, lambda _: spec).query("inspected > 0")

@@ -71,6 +71,29 @@ def test_proposed_settings_work_even_from_a_thin_history(ebcost, text, family):
     assert proposed(ebcost, text)["defaults"]["family"] == family
 
 
+def test_lifetimes_under_a_plain_header_are_read_as_the_family_asked_for(ebcost):
+    Path("history.csv").write_text("lot,value\nA,194\nA,15\nB,41\nB,29\n")
+    assert "--family exponential" in ebcost("init", "guessed", "--from", "history.csv")[1]
+    assert ebcost("init", "--from", "history.csv", "--family", "exponential")[0] == 0
+    defaults = tomllib.loads(Path("ebcost.toml").read_text())["defaults"]
+    assert (defaults["family"], set(defaults["start"])) == ("exponential", {"mean", "sd"})
+    assert ebcost("check", "history.csv")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "remedy"),
+    [
+        (("--from", "history.csv", "--family", "weibull"), 2, "Choose from binomial"),
+        (("--from", "history.csv", "--family", "poisson"), 1, "inspected + defects"),
+        (("--family", "normal"), 2, "--from FILE"),
+    ],
+)
+def test_a_family_that_cannot_be_used_writes_nothing(ebcost, options, status, remedy):
+    Path("history.csv").write_text(HISTORY)
+    ended, output = ebcost("init", "plant", *options)
+    assert (ended, remedy in output, Path("plant").exists()) == (status, True, False)
+
+
 def test_measured_streams_each_get_their_own_start(ebcost):
     streams = proposed(ebcost, 'stream,lot,x1,x2\n"a""]",1,9,11\nb,1,999,1001\n')["streams"]
     assert {name: keys["start"]["mean"] for name, keys in streams.items()} == {'a"]': 10, "b": 1000}
