@@ -90,7 +90,7 @@ def _percent(share: float) -> str:
 def _range(row: Row, name: str) -> str:
     """The mean's size and its margin, to the same last digit."""
     mean, margin = abs(row[name]), row[f"{name}_upper"] - row[name]
-    digits = 0 if max(mean, margin) >= 100 or mean % 1 == margin == 0 else 1 if mean >= 1 else 3
+    digits = 0 if max(mean, margin) >= 100 or mean % 1 == margin == 0 else 1 if max(mean, margin) >= 1 else 3
     return f"{mean:,.{digits}f}" + (f" ± {margin:,.{digits}f}" if margin > 1e-9 * mean else "")
 
 

@@ -148,6 +148,8 @@ def _attention(snapshot: Snapshot) -> list[Table]:
         "Found": _found,
         "Estimate (95% interval)": _estimate,
     }
+    if lots["date"].isna().all():
+        del lot["Date"]
     return [
         Table(
             "Changed processes",
@@ -155,7 +157,7 @@ def _attention(snapshot: Snapshot) -> list[Table]:
             _flagged(lots, "process_changed").drop_duplicates("stream"),
             lot,
         ),
-        Table("Rejected lots", "Newest first, then the most surprising.", lots[lots["action"] == "reject"], lot),
+        Table("Rejected lots", "Latest date first, then the most surprising.", lots[lots["action"] == "reject"], lot),
         Table(
             "Changed decisions",
             "More results or a correction overturned what was decided before.",
@@ -249,7 +251,10 @@ def _prior(row: Row) -> str:
 def _found(row: Row) -> str:
     if row["family"] in ("binomial", "poisson"):
         return f"{amount(row['total'])} in {amount(row['inspected'])}"
-    return f"{amount(row['inspected'])} tested"
+    if not row["inspected"]:
+        return "0 tested"
+    mean = level(row["family"], row["total"] / row["inspected"], row["upper"] - row["lower"])
+    return f"{amount(row['inspected'])} tested, mean {mean}"
 
 
 def _estimate(row: Row) -> str:

@@ -100,6 +100,13 @@ def test_every_stream_gets_its_own_instruction(tmp_path):
     assert 1 < len(set(instructions(plans))) < len(plans)
 
 
+def test_a_rejected_lot_of_readings_shows_their_mean_and_no_empty_date(tmp_path):
+    settings = LOT_LOSS.replace("binomial", "normal") + "upper_limit = 13\nstart = { mean = 10, sd = 1, within_sd = 1 }"
+    texts = page_of(ingested(tmp_path, pd.DataFrame({"lot": "L1", "value": [14, 15, 16]}), settings)).texts
+    assert "3 tested, mean 15.0" in texts
+    assert "Date" not in texts
+
+
 def test_a_changed_process_comes_before_costlier_rejections(tmp_path):
     drifting = [("drifts", f"L{i}", 200, i % 2 if i < 25 else 30) for i in range(30)]
     lots = drifting + [(f"big-{i}", "L1", 50, 30) for i in range(4)]

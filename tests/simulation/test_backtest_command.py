@@ -4,6 +4,7 @@ import os
 import pytest
 
 from ebcost.cli import main
+from ebcost.cli.backtest import _range
 
 SETTINGS = """
 [defaults]
@@ -74,3 +75,7 @@ def test_what_cannot_be_replayed_is_told_why(ebcost):
         status, out, err = ebcost("backtest", *options)
         assert (status, out) == (2, "")
         assert remedy in err
+
+
+def test_a_wide_margin_takes_the_false_digits_off_a_small_mean():
+    assert _range({"lots_rejected": 0.64, "lots_rejected_upper": 2.452}, "lots_rejected") == "0.6 ± 1.8"
