@@ -85,7 +85,11 @@ def command(
         keys["protect"] = _table("--protect", protect, "rate=0.05,risk=0.10")
     if start is not None:
         prior = _table("--start", start, "mean=0.01,sd=0.02") | prior
-    explanation = explain(Spec(**keys | {"start": prior or None}))
+    try:
+        explanation = explain(Spec(**keys | {"start": prior or None}))
+    except SettingsError as error:
+        hint = "\nHere each key is a flag, and so is each part of start: --lot-size 500 --mean 0.01 --sd 0.02."
+        raise SettingsError(f"{error}{hint}") from None
     if plot:
         from ebcost.report.charts import save_plan_chart
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 import llvmlite.binding
 import numba
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 from numba.extending import NativeValue, get_cython_function_address, overload, register_jitable, typeof_impl, unbox
 from scipy.special import cython_special
 
@@ -24,7 +24,7 @@ class _Cache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba would first load its whole compiler, which takes longer than many commands do.
-        rtsys.initialize(target_context)  # type: ignore[no-untyped-call]
+        rtsys.initialize(target_context)
         found = self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
         # Two processes that compile one kernel at once can leave one family's code filed under another's name.
         return found if found is not None and found.signature.args == tuple(sig) else None

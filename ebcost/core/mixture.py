@@ -163,8 +163,8 @@ def _quantile(family: Family, prior: Prior, chance: float) -> float:
     for _ in range(200):
         theta = family.moved(mean, x)
         if not family.LOW + 1e-290 < theta < family.HIGH:
-            if abs(x - (high if x < 0 else low)) < 1:
-                break
+            if abs(x - (high if x < 0 else low)) < 1:  # nearer to the end than floats can tell
+                return float(family.LOW if x < 0 else family.HIGH)
             low, high = (x, high) if x < 0 else (low, x)
             x = (max(low, min(x, 0.0)) + min(high, max(x, 0.0))) / 2
             continue

@@ -30,7 +30,7 @@ def instruction(family: str, plan: Mapping[str, Any]) -> str:
     noise = (_finite(plan.get("within_sd")) or abs(lower or upper or 1)) / math.sqrt(max(n, 1))
     conditions = [_mean_bounds(lower, upper, noise)] if (lower, upper) != (None, None) else []
     if sd_max is not None:
-        conditions.append(f"the sd is at most {_rounded(sd_max, sd_max, math.floor)}")
+        conditions.append(f"the sd is at most {_rounded(sd_max, sd_max / 10, math.floor)}")
     if accept_max is not None:
         readings = f"at most {accept_max:.0f}" if accept_max else "no"
         conditions.append(f"{readings} reading{'s are' if accept_max > 1 else ' is'} outside the limits")
@@ -57,6 +57,6 @@ def _mean_bounds(lower: float | None, upper: float | None, noise: float) -> str:
 
 
 def _rounded(bound: float, scale: float, inwards: Callable[[float], int]) -> str:
-    """To about a hundredth of `scale`, and inwards, so that the sheet never accepts what the rule rejects."""
-    decimals = max(0, 2 - math.floor(math.log10(scale)))
+    """To a tenth or a hundredth of `scale`, and inwards, so that the sheet never accepts what the rule rejects."""
+    decimals = max(0, 1 - math.floor(math.log10(scale)))
     return f"{inwards(bound * 10**decimals) / 10**decimals:.{decimals}f}"

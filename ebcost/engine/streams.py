@@ -14,7 +14,7 @@ from ebcost.engine.decision import Decision
 from ebcost.engine.plan import Plan
 from ebcost.engine.probes import probe
 
-STATE_VERSION = 2
+STATE_VERSION = 3
 """Raise it whenever an estimator's state or its update changes; ledgers then rebuild their cached states."""
 
 

@@ -139,7 +139,7 @@ class Spec(BaseModel):
         """`parsed_start`, for callers that cannot do without."""
         if self.parsed_start is None:
             raise SettingsError(
-                f"start is missing, and a {self.family} stream has no default. Add start = "
+                f"start is missing, and the {self.family} family has no default. Add start = "
                 f"{prior_remedy(self.family)}; a rough guess will do, and `ebcost init --from FILE` proposes one."
             )
         return self.parsed_start

@@ -29,7 +29,7 @@ def parse_prior(family: str, prior: Mapping[str, Any], name: str = "prior") -> t
     form = next((form for form in prior_forms(family) if set(form) == set(given)), None)
     if form is None:
         found = ", ".join(map(str, given)) or "no keys"
-        raise SettingsError(f"{name} has {found}, but a {family} prior is written {prior_remedy(family)}.")
+        raise SettingsError(f"{name} has {found}, but the {family} family's prior is written {prior_remedy(family)}.")
     try:
         values = [np.array(prior[key], dtype=float) for key in form]
         if len({value.shape for value in values}) > 1:

@@ -111,6 +111,18 @@ def test_a_boundary_fit_is_finite_flagged_and_usable(family, columns, mean):
     assert np.isfinite(plan.risk)
 
 
+def test_lots_that_were_dead_on_arrival_leave_the_fit_finite():
+    prior = fit("exponential", inspected=[300, 5, 5], mean=[0.0, 90.0, 120.0])
+    assert prior["flags"] == "boundary_fit"
+    assert 0 < prior.prior_mean < prior.prior_sd < np.inf
+
+
+def test_all_or_nothing_lots_give_ordered_intervals():
+    table = pd.DataFrame({"lot": range(6), "inspected": [2, 2, 50, 2, 1, 0], "defective": [0, 2, 0, 2, 0, 0]})
+    decisions = ebcost.replay(table, ebcost.Spec(family="binomial", cost=0.01, estimator="likelihood"))
+    assert ((decisions.lower >= 0) & (decisions.lower <= decisions.upper) & (decisions.upper <= 1)).all()
+
+
 @pytest.mark.parametrize("estimator", ["moments", "likelihood", "adaptive"])
 def test_adding_a_billion_to_every_reading_moves_only_the_mean(estimator):
     rng, lot = np.random.default_rng(0), np.repeat(np.arange(20), 5)

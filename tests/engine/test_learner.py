@@ -139,3 +139,15 @@ def test_a_mistyped_reading_in_the_first_lot_is_soon_forgotten():
 def test_a_start_that_describes_a_good_supplier_keeps_the_learner_on_its_guard():
     spec = ebcost.Spec(**DOCK, start={"alpha": 1, "beta": 499})
     assert np.median(trials.lots_until("reject", spec, GOOD, 600, BAD, 25, seed=1)) <= 3
+
+
+def test_where_faults_are_plentiful_the_prior_stays_near_the_truth():
+    truth = {"mean": 0.2, "sd": 0.06}
+    rng, procedure = (
+        np.random.default_rng(1),
+        ebcost.Procedure(ebcost.Spec(**DOCK | {"family": "poisson"}, start=truth), 20),
+    )
+    for _ in range(100):
+        trials.inspect(procedure, trials.draw("poisson", truth, rng, 20), rng, 100)
+    assert np.median(procedure.plan().prior_mean) == pytest.approx(0.2, rel=0.05)
+    assert 0.06 < np.median(procedure.plan().prior_sd) < 0.1

@@ -27,7 +27,7 @@ PROTECT = {"rate": 0.05, "risk": 0.1}
         (DOCK | {"min_n": 10, "max_n": 5}, "Raise max_n"),
         (DOCK | {"start": {"mean": 0.1, "sd": 0.5}}, "start.sd is 0.5. Make it less than"),
         (DOCK | {"start": {"mean": 2, "sd": 1}}, "start.mean is 2. Make it a fraction"),
-        (DOCK | {"start": {"shape": 1, "rate": 1}}, "a binomial prior is written"),
+        (DOCK | {"start": {"shape": 1, "rate": 1}}, "the binomial family's prior is written"),
         (DOCK | {"protect": {"rate": 5, "risk": 0.1}}, "protect.rate is 5. Make it a fraction"),
         (DOCK | {"protect": {"rate": 0.05}}, "protect.risk is missing"),
         (DOCK | {"protect": PROTECT, "max_n": 20}, "takes n = 45 or more.*Raise max_n to 45"),

@@ -72,8 +72,8 @@ def _hazards(s: Record, state: Floats) -> tuple[float, float]:
 def _origins(family: Family, s: Record, state: Floats, frame: Frame) -> Origins:
     if not state[INFORMED]:
         return changes.first_origins(family, frame)
-    home = (s["change_shift"] + state[STRAY_LEVELS]) / (1 + state[STRAYS])
-    return changes.later_origins(family, s, frame, _regime(state, _leader(state)), home, state[TYPICAL_N])
+    strays = (state[STRAYS], state[STRAY_LEVELS])
+    return changes.later_origins(family, s, frame, _regime(state, _leader(state)), strays, state[TYPICAL_N])
 
 
 @scalar

@@ -25,6 +25,7 @@ _ESTIMATING = (0.0, 0.98, 0.02, 2e-5)
 _JUDGING_COUNTS = (0.9, 0.04, 0.06, 1e-4)
 _JUDGING_READINGS = (0.0, 0.8, 0.2, 1e-4)
 _START_DOUBT = 1.2  # the variance of the first level, over the start's own variance
+_AMPLE_FAULTS = 3.0
 _HOME_DOUBT = 1.0  # and half of `change_shift` more
 
 
@@ -39,12 +40,17 @@ def first_origins(family: Family, frame: Frame) -> Origins:
 
 
 @scalar
-def later_origins(family: Family, s: Record, frame: Frame, leader: Floats, home: float, typical_n: float) -> Origins:
-    """For a stream whose leading regime is `leader`, and whose changes have so far led to the level `home`."""
+def later_origins(
+    family: Family, s: Record, frame: Frame, leader: Floats, strays: tuple[float, float], typical_n: float
+) -> Origins:
+    """For a stream whose leading regime is `leader`, and with this count of strays and sum of their levels."""
     level, doubt, node, _ = regimes.summary(leader)
     mean, variance = regimes.lot_moments(family, frame, node, level, doubt)
     chances = _ESTIMATING if s["loss"] == SQUARED else _JUDGING_COUNTS if family.COUNTS else _JUDGING_READINGS
-    home_origin = (max(regimes.UNIT_NODE + 1 - frame[3], 0.0), home, _HOME_DOUBT + abs(s["change_shift"]) / 2)
+    # Expecting the worst serves to keep samples large enough to notice it. Those that find many faults already are.
+    shift = s["change_shift"] / (1 + (abs(mean) * typical_n / _AMPLE_FAULTS) ** 2)
+    home = (shift + strays[1]) / (1 + strays[0])
+    home_origin = (max(regimes.UNIT_NODE + 1 - frame[3], 0.0), home, _HOME_DOUBT + abs(shift) / 2)
     noise = family.item_variance(mean, frame[2]) / max(typical_n, 1.0)
     return _origins(family, chances, home_origin, node, level, mean, variance, noise)
 

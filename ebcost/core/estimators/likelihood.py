@@ -90,7 +90,8 @@ def _maximum(family: Family, s: Record, state: Floats) -> tuple[float, float, fl
         a, b = family.posterior(a, b, 0.0, items, found)
         return a, b, 0.0, BOUNDARY_FIT, math.inf
 
-    fitted = np.array([found / items, s["start_within"]])  # the mean and `within` that the latest profile chose
+    # The mean and `within` that the latest profile chose, and the least mean: lives of 0 would drive it to nothing.
+    fitted = np.array([found / items, s["start_within"], 1e-9 * found / items])
     given = (family, state, items / lots, fitted)
     tight_misfit = _misfit(_TIGHTEST, *given, 1e-4)
     # A coarse scan, since there may be several peaks; it goes on for as long as looser priors do better.
@@ -110,7 +111,7 @@ def _maximum(family: Family, s: Record, state: Floats) -> tuple[float, float, fl
     best = _TIGHTEST if level else best
     _misfit(best, *given, 1e-7)
     a, b = family.from_moments(fitted[0], family.variance_at(fitted[0], items / lots * math.exp(best), fitted[1]))
-    on_edge = level or too_loose or (family.HAS_WITHIN and state[SQUARES] == 0)
+    on_edge = level or too_loose or (state[SQUARES] == 0 if family.HAS_WITHIN else fitted[0] == fitted[2])
     return a, b, fitted[1], BOUNDARY_FIT if on_edge else 0, items
 
 
@@ -132,8 +133,8 @@ def _misfit(tightness: float, family: Family, state: Floats, typical_n: float, f
         right = _minus_log_likelihood(family, state, family.moved(fitted[0], stride), weight)
         slope, bend = (right - left) / (2 * stride), max((left + right - 2 * misfit) / stride**2, 1e-300)
         step = min(max(-slope / bend, -1.0), 1.0)
-        fitted[0] = family.moved(fitted[0], step)
-        if abs(step) < gap:
+        fitted[0] = max(family.moved(fitted[0], step), fitted[2])
+        if abs(step) < gap or fitted[0] == fitted[2]:
             break
     return misfit + step * (slope + step * bend / 2)
 

@@ -6,15 +6,15 @@ from ebcost.core.arrays import Floats
 from ebcost.core.compiled import scalar
 
 # Each CUSUM keeps its score, and the squares and degrees of freedom since that was last zero.
-AVERAGE, FREEDOM, NARROWER, WIDER, SIZE = 0, 1, 2, 5, 8
+AVERAGE, FREEDOM, NARROWER, WIDER, RESTARTED, SIZE = 0, 1, 2, 5, 8, 9
 _RATIO = 4.0
 _ALARM, _MOST_FROM_ONE_LOT = 7.0, 4.0
 
 
 @scalar
 def estimate(track: Floats, start: float) -> float:
-    """The start counts for a few readings at first, and soon for nothing."""
-    trust = 4 / (1 + track[FREEDOM]) ** 2
+    """The start counts for a few readings at first, soon for less, and after a restart for nothing."""
+    trust = 0.0 if track[RESTARTED] else 8 / (1 + track[FREEDOM] / 10) ** 2
     return float(max((trust * start + track[FREEDOM] * track[AVERAGE]) / (trust + track[FREEDOM]), 1e-8 * start))
 
 
@@ -36,6 +36,7 @@ def update(track: Floats, start: float, change_rate: float, n: float, squares: f
         changed = track[at] > _ALARM and (ratio > 1 or usual > 1e-8 * start)
         if changed:
             track[AVERAGE], track[FREEDOM] = track[at + 1] / track[at + 2], track[at + 2]
+            track[RESTARTED] = 1.0
         if changed or track[at] <= 0:
             track[at] = track[at + 1] = track[at + 2] = 0.0
         if changed:
