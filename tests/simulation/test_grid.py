@@ -23,7 +23,7 @@ GRID = {"stages": 10, "replicates": 10, "truths": [BETA], "spec": SPEC}
         ({"truths": []}, "list what lots really come from"),
         ({"truths": [0.2]}, r"truths\[1\] is 0.2"),
         ({"truths": [BETA, {"alpha": -1, "beta": 2}]}, r"truths\[2\].alpha is -1"),
-        ({"truths": [{"shape": 1, "rate": 2}]}, "a binomial prior is written"),
+        ({"truths": [{"shape": 1, "rate": 2}]}, "the binomial family's prior is written"),
         ({"truths": [{"alpha": [1, 2], "beta": 2}]}, "in numbers"),
         ({"truths": [{"value": 1.5}]}, "value is 1.5"),
         ({"truths": [BETA, BETA]}, "two truths"),
