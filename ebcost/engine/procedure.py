@@ -58,10 +58,6 @@ class Procedure:
         sample = read_sample(self.spec.family, found, plan.setting("lot_size"), self.spec.group_size)
         return Decision(plan, sample, self.learn(sample))
 
-    def decide(self, sample: Sample) -> Decision:
-        """The deciding half of `observe`, for samples known to be valid."""
-        return Decision(self.plan(), sample)
-
     def learn(self, sample: Sample) -> np.ndarray:
         """The learning half of `observe`, for samples known to be valid. Returns the flags that each raised."""
         self._plan = None

@@ -57,13 +57,11 @@ class Streams:
         return self._advance(stream, sample, keep_beliefs=False)[2]
 
     def decide(self, stream: Ints, sample: Sample, lot_size: Floats, planned_n: Floats) -> Decision:
-        """Decide each lot on what its stream had learnt before it, and learn from it.
+        """Decide each lot on what its stream had learnt before it, and learn from it. `stream` is sorted.
 
         Where `planned_n` is not NaN it is the size that the search would find, which is then spared.
         """
-        order = np.argsort(stream, kind="stable")
-        earlier = np.empty_like(stream)
-        earlier[order] = np.arange(len(stream)) - np.searchsorted(stream[order], stream[order])
+        earlier = np.arange(len(stream)) - np.searchsorted(stream, stream)
         stages = self.state[stream, 0].astype(np.int64) + earlier + 1
         belief, notes, raised = self._advance(stream, sample, keep_beliefs=True)
         settings = self.settings.take(stream).for_lots(lot_size)
